@@ -118,8 +118,10 @@ func (p *Partition) edit(id int, d *Delta) (removed []*File) {
 // apply regroups the levels that d touches, and shares the others.
 func (b *Bucket) apply(d *Delta) (next *Bucket, removed []*File) {
 	touched, gone := map[int]bool{}, map[identity]bool{}
-	for _, f := range slices.Concat(d.Removed, d.Added) {
-		touched[f.Level], gone[f.identity()] = true, true
+	if len(b.Runs) > 0 { // none has any while a table is being opened
+		for _, f := range slices.Concat(d.Removed, d.Added) {
+			touched[f.Level], gone[f.identity()] = true, true
+		}
 	}
 	next = &Bucket{ID: b.ID}
 	files := slices.Clone(d.Added)

@@ -138,8 +138,16 @@ func (d *draft) prepare(parent *Version, c *Change) (*Version, error) {
 			return nil, err
 		}
 	}
-	base, err := d.addBase(parent.manifests)
+	change := weigh(entries)
+	if err := checkGrowth(weighAll(parent.manifests), change); err != nil {
+		return nil, err
+	}
+	base, err := d.addBase(parent.manifests, change)
 	if err != nil {
+		return nil, err
+	}
+	// Whatever is committed has to open again.
+	if err := checkHeld(weighAll(base).held() + change.held()); err != nil {
 		return nil, err
 	}
 	delta, err := d.addManifests(entries)

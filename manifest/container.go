@@ -19,6 +19,8 @@ import (
 // an Avro file: its schema and its number of records.
 const headerCheckKey = "tablestore.checksum"
 
+var errHeaderCheck = errors.New("its schema or number of records does not match its checksum")
+
 var zstandard = sync.OnceValue(func() ocf.Codec {
 	return ocf.NopCloser(ocf.MustZstdCodec(
 		[]zstd.EOption{zstd.WithEncoderCRC(true), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1 << 17)},
@@ -51,34 +53,45 @@ func encodeContainer(sch *avro.Schema, n int, record func(dst []byte, i int) ([]
 	return out.Bytes(), err
 }
 
-// decodeContainer matches fields by name, so it reads the files of older and newer writers.
 func decodeContainer[T any](data []byte, required []string) ([]T, error) {
 	if records, ok := decodeKnown[T](data, required); ok {
 		return records, nil
 	}
+	var records []T
+	err := eachRecord(data, required, func(record *T) error {
+		records = append(records, *record)
+		return nil
+	})
+	return records, err
+}
+
+// eachRecord matches fields by name, so it reads the files of older and newer writers.
+func eachRecord[T any](data []byte, required []string, use func(*T) error) error {
 	r, err := ocf.NewReader(bytes.NewReader(data), ocf.WithCodec(zstandard()),
 		ocf.WithMaxBlockBytes(int64(len(data))), ocf.WithDecodeOpts(avro.SkipUnknown()))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	avroSchema := r.Metadata()["avro.schema"]
 	if err := checkFields(avroSchema, required); err != nil {
-		return nil, err
+		return err
 	}
-	var records []T
-	for {
+	var records int
+	for ; ; records++ {
 		var record T
 		if err := r.Decode(&record); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return err
 		}
-		records = append(records, record)
+		if err := use(&record); err != nil {
+			return err
+		}
 	}
-	if check, ok := r.Metadata()[headerCheckKey]; ok && !bytes.Equal(check, headerCheck(avroSchema, len(records))) {
-		return nil, errors.New("its schema or number of records does not match its checksum")
+	if check, ok := r.Metadata()[headerCheckKey]; ok && !bytes.Equal(check, headerCheck(avroSchema, records)) {
+		return errHeaderCheck
 	}
-	return records, r.Close()
+	return r.Close()
 }
 
 func checkFields(avroSchema []byte, required []string) error {
@@ -92,8 +105,8 @@ func checkFields(avroSchema []byte, required []string) error {
 
 func manifestPath(name string) string { return "manifest/" + name }
 
-// readContainer reads an Avro file in manifest/. A size of 0 is unknown.
-func readContainer[T any](ctx context.Context, s *Store, name string, size int64, required []string) ([]T, error) {
+// getContainer fetches an Avro file in manifest/. A size of 0 is unknown.
+func (s *Store) getContainer(ctx context.Context, name string, size int64) ([]byte, error) {
 	if !isBaseName(name) {
 		return nil, s.damaged("manifest", fmt.Errorf("%q is not a file name", name))
 	}
@@ -105,9 +118,17 @@ func readContainer[T any](ctx context.Context, s *Store, name string, size int64
 	if size != 0 && size != int64(len(data)) {
 		return nil, s.damaged(name, fmt.Errorf("it has %d bytes, not %d", len(data), size))
 	}
+	return data, nil
+}
+
+func readContainer[T any](ctx context.Context, s *Store, name string, size int64, required []string) ([]T, error) {
+	data, err := s.getContainer(ctx, name, size)
+	if err != nil {
+		return nil, err
+	}
 	records, err := decodeContainer[T](data, required)
 	if err != nil {
-		return nil, s.damaged(name, err)
+		return nil, s.damaged(manifestPath(name), err)
 	}
 	return records, nil
 }

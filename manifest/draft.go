@@ -58,9 +58,10 @@ func (d *draft) addManifests(delta Delta) (manifests []*manifestFile, err error)
 		if err != nil {
 			return nil, err
 		}
+		entries := Delta{Removed: chunk[:cut:cut], Added: chunk[cut:]}
 		manifests = append(manifests, &manifestFile{
 			record: describeManifest(d.add("manifest", data), chunk, cut),
-			Delta:  Delta{Removed: chunk[:cut:cut], Added: chunk[cut:]},
+			weight: weigh(entries), Delta: entries,
 		})
 	}
 	return manifests, nil
@@ -106,8 +107,12 @@ func partitionStats(files []*File) statsRecord {
 }
 
 // addBase returns the manifests of the next base list: the parent's, with some merged.
-func (d *draft) addBase(parent []*manifestFile) ([]*manifestFile, error) {
+// All are, if dead entries would leave no room for the change.
+func (d *draft) addBase(parent []*manifestFile, change weight) ([]*manifestFile, error) {
 	from := mergeFrom(parent)
+	if weighAll(parent).held()+change.held() > maxHeldBytes {
+		from = 0
+	}
 	merged, err := d.addManifests(netChange(nil, parent[from:]))
 	return slices.Concat(parent[:from], merged), err
 }

@@ -3,7 +3,6 @@ package manifest
 import (
 	"fmt"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -88,49 +87,55 @@ func (s *Store) NewFile(sch *schema.Schema, info FileInfo) (*File, error) {
 	if info.Retractions >= 0 {
 		r.Retractions = &info.Retractions
 	}
-	return l.file(p, info.Bucket, info.TotalBuckets, &r)
+	v, err := viewOf(&r)
+	if err != nil {
+		return nil, err
+	}
+	return l.file(p, info.Bucket, info.TotalBuckets, v)
 }
 
-// file builds the File that r describes.
-func (l *layout) file(p *place, bucket, totalBuckets int, r *fileRecord) (*File, error) {
-	if r.ExternalPath != nil {
-		return nil, unsupported("data file %s lies outside the table (data-file.external-paths)", r.Name)
-	}
-	if format := path.Ext(r.Name); format == ".orc" || format == ".avro" {
-		return nil, unsupported("data file %s is in the %s format, not Parquet", r.Name, format[1:])
-	}
-	if !isBaseName(r.Name) || r.Size < 0 || r.Rows < 0 || r.Level < 0 {
-		return nil, errs.Newf(errs.Corrupt, "data file %q has an impossible name, size or level", r.Name)
-	}
+// file builds the File that v describes, and keeps none of v's bytes.
+func (l *layout) file(p *place, bucket, totalBuckets int, v *fileView) (*File, error) {
 	f := &File{
-		Partition: p.key, Bucket: bucket, TotalBuckets: totalBuckets, Level: int(r.Level),
-		Size: r.Size, Rows: r.Rows, Retractions: -1,
-		MinSequence: r.MinSequence, MaxSequence: r.MaxSequence, SchemaID: r.SchemaID,
-		Path: p.bucketDir(bucket) + "/" + r.Name, place: p,
+		Partition: p.key, Bucket: bucket, TotalBuckets: totalBuckets, Level: int(v.level),
+		Size: v.size, Rows: v.rows, Retractions: v.retractions,
+		MinSequence: v.minSequence, MaxSequence: v.maxSequence, SchemaID: v.schemaID,
+		Path: p.bucketDir(bucket) + "/" + string(v.name), place: p,
 	}
-	f.Name = path.Base(f.Path)
-	if r.Retractions != nil {
-		f.Retractions = *r.Retractions
+	f.Name = f.Path[len(f.Path)-len(v.name):]
+	if v.external {
+		return nil, unsupported("data file %s lies outside the table (data-file.external-paths)", f.Name)
 	}
-	if r.Created != nil {
-		f.Created = time.UnixMilli(*r.Created).UTC()
+	if format := path.Ext(f.Name); format == ".orc" || format == ".avro" {
+		return nil, unsupported("data file %s is in the %s format, not Parquet", f.Name, format[1:])
+	}
+	if !isBaseName(f.Name) || f.Size < 0 || f.Rows < 0 || f.Level < 0 {
+		return nil, errs.Newf(errs.Corrupt, "data file %q has an impossible name, size or level", f.Name)
+	}
+	if v.created != -1 {
+		f.Created = time.UnixMilli(v.created).UTC()
 	}
 	var err error
-	if f.MinKey, err = l.orderedKey(r.MinKey); err != nil {
-		return nil, fmt.Errorf("first key of %s: %w", r.Name, err)
+	if f.MinKey, err = l.orderedKey(v.minKey); err != nil {
+		return nil, fmt.Errorf("first key of %s: %w", f.Name, err)
 	}
-	if f.MaxKey, err = l.orderedKey(r.MaxKey); err != nil {
-		return nil, fmt.Errorf("last key of %s: %w", r.Name, err)
+	if f.MaxKey, err = l.orderedKey(v.maxKey); err != nil {
+		return nil, fmt.Errorf("last key of %s: %w", f.Name, err)
 	}
-	return f, f.setRecord(r)
+	f.setRecord(v)
+	return f, nil
 }
 
 func (l *layout) orderedKey(row []byte) (string, error) {
-	values, err := binrow.Decode(row, l.keyTypes)
-	if err != nil {
-		return "", err
+	values := make([]value.Value, 0, 4) // on the stack, for most keys
+	for i, t := range l.keyTypes {
+		v, err := binrow.Field(row, len(l.keyTypes), i, t)
+		if err != nil {
+			return "", err
+		}
+		values = append(values, v)
 	}
-	return string(keys.Append(nil, l.keyTypes, values)), nil
+	return string(keys.Append(make([]byte, 0, 64), l.keyTypes, values)), nil
 }
 
 // AtLevel returns the same data file, placed at another level.
@@ -143,29 +148,25 @@ func (f *File) AtLevel(level int) *File {
 // Stats returns what the manifest says about a column of s, the schema that
 // the file was written with.
 func (f *File) Stats(s *schema.Schema, column int) (value.Stats, bool) {
-	r, err := f.decode()
-	if err != nil || column < 0 || column >= len(s.Fields) {
+	if column < 0 || column >= len(s.Fields) {
 		return value.Stats{}, false
 	}
-	slot, slots := column, len(s.Fields)
-	if r.StatsColumns != nil {
-		slot, slots = slices.Index(*r.StatsColumns, s.Fields[column].Name), len(*r.StatsColumns)
-	}
-	if slot < 0 {
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	*buffer = f.appendRecord((*buffer)[:0])
+	w := wire{rest: *buffer}
+	v := w.file()
+	slot, slots := v.statsSlot(s.Fields[column].Name, column, len(s.Fields))
+	if w.bad || slot < 0 {
 		return value.Stats{}, false
 	}
 	t := s.Arrow().Field(column).Type
-	stats := value.Stats{Nulls: -1, Rows: f.Rows}
-	if stats.Min, err = binrow.Field(r.ValueStats.Min, slots, slot, t); err != nil {
+	low, lowErr := binrow.Field(v.values.min, slots, slot, t)
+	high, highErr := binrow.Field(v.values.max, slots, slot, t)
+	if lowErr != nil || highErr != nil {
 		return value.Stats{}, false
 	}
-	if stats.Max, err = binrow.Field(r.ValueStats.Max, slots, slot, t); err != nil {
-		return value.Stats{}, false
-	}
-	if n := r.ValueStats.Nulls; n != nil && len(*n) == slots && (*n)[slot] != nil {
-		stats.Nulls = *(*n)[slot]
-	}
-	return stats, true
+	return value.Stats{Min: low, Max: high, Nulls: v.values.nullCount(slot, slots), Rows: f.Rows}, true
 }
 
 func selectStats(stats []value.Stats, columns []int) []value.Stats {

@@ -12,8 +12,8 @@ import (
 	"github.com/tablestore/tablestore/internal/limits"
 )
 
-// maxDecoding bounds the entries that one load holds in their bulky, decoded form.
-const maxDecoding = 4 * fullManifestEntries
+// maxFetchedBytes bounds the manifests that one load has fetched and not yet decoded.
+const maxFetchedBytes = 32 << 20
 
 // maxEntries allows for dead entries: as many as live ones before manifests are
 // merged, and then a commit that replaces every file.
@@ -23,6 +23,7 @@ const maxEntries = 4*limits.TableFiles + fullManifestEntries
 // neither merging manifests nor catching up has to read it again.
 type manifestFile struct {
 	record listRecord
+	weight weight
 	Delta
 }
 
@@ -137,10 +138,10 @@ func netChange(before, after []*manifestFile) (d Delta) {
 	}
 	for _, m := range changed {
 		for _, f := range slices.Concat(m.Added, m.Removed) {
-			switch id := f.identity(); {
-			case balance[id] > 0:
+			id := f.identity()
+			if n := balance[id]; n > 0 {
 				d.Added, balance[id] = append(d.Added, f), 0
-			case balance[id] < 0:
+			} else if n < 0 {
 				d.Removed, balance[id] = append(d.Removed, f), 0
 			}
 		}
@@ -177,87 +178,28 @@ func (s *Store) readManifests(ctx context.Context, known []*manifestFile, refs .
 		byName[m.record.Name] = m
 	}
 	manifests := make([]*manifestFile, len(records))
+	var held heldBytes
 	var unread []int
 	for i, r := range records {
 		if manifests[i] = byName[r.Name]; manifests[i] == nil {
 			unread = append(unread, i)
+		} else {
+			held.total.Add(manifests[i].weight.held())
 		}
 	}
-	decoding := semaphore.NewWeighted(maxDecoding)
+	fetched := semaphore.NewWeighted(maxFetchedBytes)
 	err = inParallel(len(unread), func(n int) (err error) {
 		r := records[unread[n]]
-		entries := max(0, min(r.Added+r.Deleted, maxDecoding))
-		if err := decoding.Acquire(ctx, entries); err != nil {
+		size := max(0, min(r.Size, maxFetchedBytes))
+		if err := fetched.Acquire(ctx, size); err != nil {
 			return err
 		}
-		defer decoding.Release(entries)
-		manifests[unread[n]], err = s.readManifest(ctx, r)
+		defer fetched.Release(size)
+		if err := checkHeld(held.total.Load()); err != nil {
+			return err
+		}
+		manifests[unread[n]], err = s.readManifest(ctx, r, &held)
 		return err
 	})
 	return manifests, err
-}
-
-func (s *Store) readManifest(ctx context.Context, r listRecord) (*manifestFile, error) {
-	entries, err := readContainer[entryRecord](ctx, s, r.Name, r.Size, entryFields)
-	if err != nil {
-		return nil, err
-	}
-	r.Version = recordVersion
-	r.Partitions.fillNulls()
-	m := &manifestFile{record: r}
-	decoder := entryDecoder{layouts: map[int64]*layout{}, places: map[placeID]*place{}}
-	for i := range entries {
-		e := &entries[i]
-		if decoder.layouts[e.File.SchemaID] == nil {
-			sch, err := s.Schema(ctx, e.File.SchemaID)
-			if err != nil {
-				return nil, err
-			}
-			decoder.layouts[sch.ID] = newLayout(sch)
-		}
-		if err := decoder.add(m, e); err != nil {
-			return nil, s.damaged(manifestPath(r.Name), err)
-		}
-	}
-	if int64(len(m.Added)) != r.Added || int64(len(m.Removed)) != r.Deleted {
-		return nil, s.damaged(manifestPath(r.Name), fmt.Errorf("it adds %d files and deletes %d, not %d and %d",
-			len(m.Added), len(m.Removed), r.Added, r.Deleted))
-	}
-	return m, nil
-}
-
-// entryDecoder lets the entries of one manifest share their partitions.
-type entryDecoder struct {
-	layouts map[int64]*layout
-	places  map[placeID]*place
-}
-
-type placeID struct {
-	schemaID int64
-	stored   string
-}
-
-func (d entryDecoder) add(m *manifestFile, e *entryRecord) (err error) {
-	l, id := d.layouts[e.File.SchemaID], placeID{e.File.SchemaID, string(e.Partition)}
-	p := d.places[id]
-	if p == nil {
-		if p, err = l.place(id.stored); err != nil {
-			return err
-		}
-		d.places[id] = p
-	}
-	f, err := l.file(p, int(e.Bucket), int(e.TotalBuckets), &e.File)
-	if err != nil {
-		return err
-	}
-	f.committed = true
-	switch e.Kind {
-	case kindAdd:
-		m.Added = append(m.Added, f)
-	case kindDelete:
-		m.Removed = append(m.Removed, f)
-	default:
-		return fmt.Errorf("the entry for %s has kind %d", f.Name, e.Kind)
-	}
-	return nil
 }

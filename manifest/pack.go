@@ -1,6 +1,9 @@
 package manifest
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // A file's record is mostly BinaryRows, which pad every value to 8 bytes, and
 // an open table holds one for each file. Packing leaves out the zeros: each 8
@@ -8,17 +11,20 @@ import "math/bits"
 
 // pack appends the packed form of data.
 func pack(dst, data []byte) []byte {
-	var marks int
-	for i, b := range data {
-		if i%8 == 0 {
-			marks, dst = len(dst), append(dst, 0)
+	at := len(dst)
+	dst = slices.Grow(dst, len(data)+len(data)/8+1)
+	dst = dst[:cap(dst)]
+	for word := range slices.Chunk(data, 8) {
+		var marks byte
+		next := at + 1
+		for i, b := range word {
+			// 1 unless b is 0. A branch here would often be mispredicted.
+			kept := (int(b) + 255) >> 8
+			dst[next], marks, next = b, marks|byte(kept)<<(i&7), next+kept
 		}
-		if b != 0 {
-			dst[marks] |= 1 << (i % 8)
-			dst = append(dst, b)
-		}
+		dst[at], at = marks, next
 	}
-	return dst
+	return dst[:at]
 }
 
 // unpack appends the size bytes that were packed.

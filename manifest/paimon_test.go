@@ -101,7 +101,7 @@ func TestLegacyFiles(t *testing.T) {
 		t.Errorf("list %+v", lists)
 	}
 	entries := must(decodeContainer[entryRecord](sample(t, "legacy/manifest-8ded1f09-fcda-489e-9167-582ac0f9f846-0"), entryFields))
-	if len(entries) == 0 || entries[0].File.Name == "" || entries[0].File.Rows == 0 || new(File).setRecord(&entries[0].File) != nil {
+	if len(entries) == 0 || entries[0].File.Name == "" || entries[0].File.Rows == 0 || errorOf(viewOf(&entries[0].File)) != nil {
 		t.Errorf("entries %+v", entries)
 	}
 	for _, name := range []string{"legacy/snapshot-v3.json", "legacy/snapshot-v3-none-field.json"} {

@@ -169,21 +169,26 @@ func (r *statsRecord) fillNulls() {
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
-// setRecord stores r without its first field, the name, which f has already.
-func (f *File) setRecord(r *fileRecord) error {
-	r.KeyStats.fillNulls()
-	r.ValueStats.fillNulls()
+// viewOf encodes r as it stands.
+func viewOf(r *fileRecord) (*fileView, error) {
+	data, err := fileSchema().Encode(r)
+	if err != nil {
+		return nil, err
+	}
+	w := wire{rest: data}
+	v := w.file()
+	if w.bad {
+		return nil, errMalformed
+	}
+	return &v, nil
+}
+
+// setRecord stores v without its first field, the name, which f has already.
+func (f *File) setRecord(v *fileView) {
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
-	data, err := fileSchema().AppendEncode((*buffer)[:0], r)
-	if err != nil {
-		return err
-	}
-	length, lengthBytes := binary.Varint(data)
-	rest := data[lengthBytes+int(length):]
-	*buffer = pack(data, rest)
-	f.record, f.recordSize = string((*buffer)[len(data):]), int32(len(rest))
-	return nil
+	*buffer = pack((*buffer)[:0], v.afterName)
+	f.record, f.recordSize = string(*buffer), int32(len(v.afterName))
 }
 
 // appendRecord appends the file's encoded fileRecord.
@@ -209,9 +214,13 @@ func (f *File) asCommitted() (*File, error) {
 	c.committed = true
 	if int(r.Level) != f.Level {
 		r.Level = int32(f.Level)
-		err = c.setRecord(r)
+		v, err := viewOf(r)
+		if err != nil {
+			return nil, err
+		}
+		c.setRecord(v)
 	}
-	return &c, err
+	return &c, nil
 }
 
 // appendEntry appends f's entryRecord. Avro's numbers are Go's varints, and a

@@ -58,12 +58,13 @@ func (s *Store) useList(ctx context.Context, u *usage, ref listRef, withEntries 
 	}
 	u.metadata[manifestPath(ref.name)] = ref.size
 	var manifests []*manifestFile
+	var held heldBytes
 	for _, r := range records {
 		if isBaseName(r.Name) {
 			u.metadata[manifestPath(r.Name)] = r.Size
 		}
 		if withEntries {
-			m, err := s.readManifest(ctx, r)
+			m, err := s.readManifest(ctx, r, &held)
 			if err != nil {
 				return Delta{}, err
 			}

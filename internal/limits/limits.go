@@ -25,6 +25,8 @@ const (
 	PartitionsPerWrite = 100_000
 	// TableFiles bounds the live data files of a table, each of which an open table describes in memory.
 	TableFiles = 2_000_000
+	// TableEntryBytes bounds the memory of those descriptions, which grow with the columns.
+	TableEntryBytes int64 = 1536 << 20
 	// PartitionNameBytes bounds "column=value" once escaped, as file systems do.
 	PartitionNameBytes = 255
 	// PartitionPathBytes bounds all levels of a partition, to fit an object's key.
