@@ -266,6 +266,30 @@ func TestForeignExpiryAfterThePinIsDeleted(t *testing.T) {
 	})
 }
 
+// Without the head, recovery from a foreign expiry would sum the last flush twice.
+func TestHandoverNotesACommitThatACrashLeftOut(t *testing.T) {
+	for _, newest := range []int{2, 3} { // ours, and another engine's
+		f := newTurns(t, "segments")
+		f.flush(1)
+		lagging := must(os.ReadFile(f.path("log/head")))
+		f.flush(10)
+		check(os.WriteFile(f.path("log/head"), lagging, 0o666))
+		for id := 2; id <= 5; id++ {
+			if id > 2 {
+				f.foreignCommit(id)
+			}
+			if id == newest {
+				must(f.table.Handover(f.ctx))
+			}
+		}
+		for _, name := range []string{"consumer/consumer-tablestore-log", "snapshot/snapshot-1", "snapshot/snapshot-2", "snapshot/snapshot-3"} {
+			check(os.Remove(f.path("%s", name)))
+		}
+		f.recover(false, tablestore.Recovery{Snapshot: 6})
+		f.wantSum(11)
+	}
+}
+
 func TestRecreatedTableForgetsEarlierCommits(t *testing.T) {
 	f := newTurns(t, "objects")
 	f.flush(1, 10)

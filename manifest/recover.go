@@ -21,10 +21,13 @@ func (s *Store) Release(ctx context.Context, snap *Snapshot) error {
 	if err := s.checkHead(ctx, snap); err != nil || snap.origin == 0 {
 		return err
 	}
-	if snap.own {
-		if err := newCheckpoint(0, snap).store(ctx, headPath, s.dir.Put); err != nil {
-			return err
-		}
+	// A crash may have kept our last commit out of the head, even if snap is a later one.
+	ours, err := s.readSnapshot(ctx, snap.origin)
+	if err == nil && ours.own {
+		err = newCheckpoint(0, ours).store(ctx, headPath, s.dir.Put)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	return s.dir.Put(ctx, consumerPath(pinName), pinJSON(snap.origin))
 }
