@@ -23,7 +23,8 @@ var (
 	hiveName = regexp.MustCompile(`^(?:(\w{1,128})\.)?(\w{1,128})$`)
 	// Hadoop splits, escapes or expands these in a job's input path. The
 	// handler then takes the path for another table's, and returns no rows.
-	hiveMisreads = regexp.MustCompile(`[,\\\p{Cc}]|\$\{`)
+	// U+FFFD also matches invalid UTF-8, which Java would replace.
+	hiveMisreads = regexp.MustCompile(`[,\\\p{Cc}\x{FFFD}]|\$\{`)
 	// In octal, since Hive's shells look for quotes and semicolons before its parser does.
 	hiveEscapes = strings.NewReplacer(`'`, `\047`, `"`, `\042`, `;`, `\073`)
 )
