@@ -63,5 +63,5 @@ var Known = []Option{
 		set: duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.ConsumerExpiry })},
 
 	{Name: "changelog-producer", Default: "none", Only: []string{"none"}, Help: "Streams compute before-images themselves, so no changelog files are written."},
-	{Name: "streaming-read-overwrite", Default: "false", Only: booleans, Help: "Makes Flink's and Spark's streaming reads see overwrites, as ours always do."},
+	{Name: "streaming-read-overwrite", Default: "false", Only: booleans, Help: "Makes Flink's streaming reads see overwrites, as ours always do."},
 }
