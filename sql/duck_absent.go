@@ -8,7 +8,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/tablestore/tablestore/filter"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/schema"
 )
 
 // engine stands in for DuckDB, which is C++.
@@ -21,3 +23,8 @@ func (*engine) run(context.Context, query) (array.RecordReader, error) {
 }
 
 func (*engine) close() {}
+
+// exactFilter takes a condition as it was parsed, since no query can disagree.
+func (*engine) exactFilter(_ context.Context, _ fragment, parsed *filter.Expr, _ *schema.Schema) *filter.Expr {
+	return parsed
+}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/value/sqltext"
@@ -43,11 +45,14 @@ func (n parseNode) texts(key string) (texts []string) {
 // confinedFunctions are the table functions that touch nothing but their arguments.
 var confinedFunctions = []string{"range", "generate_series", "unnest", "repeat", "json_each", "json_tree"}
 
+// planFunction binds a statement that it gets as text, which no check has seen.
+const planFunction = "json_serialize_plan"
+
 // scanPlanner finds the tables in a parse tree, and puts a scan in the place of each.
 type scanPlanner struct {
 	connection *duckConnection
-	query      *queryText
-	offsets    []int // of the tokens as they were parsed
+	query      *queryText // nil where no table may be read
+	offsets    []int      // of the tokens as they were parsed
 	resolve    resolver
 	sources    map[string]source
 	scans      []*tableScan
@@ -66,6 +71,18 @@ func (c *duckConnection) planScans(q *queryText, resolve resolver) ([]*tableScan
 		return nil, errs.Newf(errs.Invalid, "time travel must follow the name of a stored table, once")
 	}
 	return p.scans, nil
+}
+
+// evaluate runs an expression that was cut out of a query, under the same checks.
+func (c *duckConnection) evaluate(expression string) (arrow.RecordBatch, error) {
+	tree, err := c.parse("SELECT " + expression)
+	if err != nil {
+		return nil, err
+	}
+	if err := (&scanPlanner{connection: c}).visit(tree, nil, nil); err != nil {
+		return nil, err
+	}
+	return c.selectRow(expression)
 }
 
 func (c *duckConnection) parse(text string) (parseNode, error) {
@@ -100,6 +117,8 @@ func (p *scanPlanner) visit(n parseNode, ctes []string, conditions []rowConditio
 	var below map[string][]rowCondition
 	kind := n.text("type")
 	switch {
+	case kind == "BASE_TABLE" && p.query == nil:
+		return errs.Newf(errs.Invalid, "reading a table or file is not allowed here")
 	case kind == "BASE_TABLE":
 		return p.replaceTable(n, ctes, conditions)
 	case kind == "SELECT_NODE" && n["sample"] == nil:
@@ -111,6 +130,8 @@ func (p *scanPlanner) visit(n parseNode, ctes []string, conditions []rowConditio
 		if name == scanFunction || p.connection.engine.options.Confined && !slices.Contains(confinedFunctions, name) {
 			return errs.Newf(errs.Invalid, "the table function %s is not allowed here", name)
 		}
+	case kind == "FUNCTION" && p.connection.engine.options.Confined && strings.EqualFold(n.text("function_name"), planFunction):
+		return errs.Newf(errs.Invalid, "the function %s is not allowed here", planFunction)
 	case strings.HasSuffix(kind, "_QUERY_NODE"):
 		return errs.Newf(errors.ErrUnsupported, "a query cannot hold %s", strings.TrimSuffix(kind, "_QUERY_NODE"))
 	}

@@ -3,6 +3,7 @@
 package sql
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -64,6 +65,25 @@ type pushdown struct {
 	connection *duckConnection
 	schema     *schema.Schema
 	alias      string
+}
+
+// exactFilter returns the filter that means what a condition does to DuckDB, or
+// nil. The same text read as a filter may not: DuckDB casts and rounds constants.
+func (e *engine) exactFilter(ctx context.Context, where fragment, _ *filter.Expr, s *schema.Schema) *filter.Expr {
+	c, err := e.connect(ctx, where.args)
+	if err != nil { // here and below, the query that is run instead reports it
+		return nil
+	}
+	defer c.close()
+	text, err := readQueryText("SELECT 1 WHERE "+where.text, len(where.args))
+	if err != nil {
+		return nil
+	}
+	tree, err := c.parse(text.String())
+	if err != nil {
+		return nil
+	}
+	return pushdown{connection: c, schema: s}.translate(rowCondition{parseNode: tree.child("node").child("where_clause")})
 }
 
 func (p pushdown) conjunction(conditions []rowCondition) *filter.Expr {

@@ -84,7 +84,7 @@ func readOptionsHint(hint string) (key, literal string, err error) {
 }
 
 func (c *duckConnection) pointOf(clause *travel) (*tablestore.Point, error) {
-	row, err := c.selectRow(clause.expression)
+	row, err := c.evaluate(clause.expression)
 	if err != nil {
 		return nil, fmt.Errorf("time travel needs a constant: %w", err)
 	}

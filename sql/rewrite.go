@@ -20,6 +20,9 @@ import (
 // Names that no table and hardly a column can have.
 const rewrittenTable, matchColumn = "$rewritten", "`$match`"
 
+// everyRow is the condition of a statement without WHERE.
+const everyRow = "TRUE"
+
 // rewrite is an UPDATE or a DELETE. It overwrites the partitions in which its
 // condition matches. Writing only the changed rows would bury what the log
 // acknowledges meanwhile, and a merge engine would add them to the old ones.
@@ -50,9 +53,17 @@ func (p *parser) condition() fragment {
 	if p.isAny("FROM", "USING") {
 		p.Fail(unsupported("%s is not supported here: use a subquery", p.keyword()))
 	}
-	where := fragment{text: "TRUE"}
+	where := fragment{text: everyRow}
 	if p.Accept("WHERE") {
+		ahead := *p.Scanner
 		where = p.expression("RETURNING", "ORDER", "LIMIT")
+		// The condition becomes a column of a query, where COLUMNS would make it several.
+		for ; ahead.Token.Kind != sqltext.End; ahead.Take("", ahead.Token.Kind) {
+			if call := ahead; call.Accept("COLUMNS") && call.Is("(") {
+				p.failAt(ahead.Offset(), unsupported("COLUMNS is not supported in this condition: name each column"))
+				break
+			}
+		}
 	}
 	p.refuse("RETURNING", "ORDER", "LIMIT")
 	return where
@@ -85,21 +96,29 @@ func (c *call) delete(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if plain := sqltext.Mask(r.where.text); isPlain(plain, r.where.args, table.Schema()) {
-		return table.Delete(ctx, plain, r.where.args...)
+	if plain := c.plainCondition(ctx, r.where, table.Schema()); plain != nil {
+		return table.Delete(ctx, plain.String())
 	}
 	return c.rewrite(ctx, r)
 }
 
-// isPlain reports whether the table can apply a condition by itself, and as
-// DuckDB would: the two spell binary values differently.
-func isPlain(condition string, args []any, s *schema.Schema) bool {
-	parsed, err := filter.Parse(condition, args...)
+// plainCondition returns the filter by which the table can apply a condition
+// itself, or nil. It selects the rows that a query with that condition gives.
+func (c *call) plainCondition(ctx context.Context, where fragment, s *schema.Schema) *filter.Expr {
+	parsed, err := filter.Parse(sqltext.Mask(where.text), where.args...)
 	if err != nil {
-		return false
+		return nil
 	}
 	bound, err := parsed.Bind(s)
-	return err == nil && !slices.ContainsFunc(bound.Columns(), func(i int) bool { return s.Arrow().Field(i).Type.ID() == arrow.BINARY })
+	switch {
+	case err != nil:
+		return nil
+	case where.text == everyRow:
+		return parsed
+	case slices.ContainsFunc(bound.Columns(), func(i int) bool { return s.Arrow().Field(i).Type.ID() == arrow.BINARY }):
+		return nil // a filter and DuckDB spell binary values differently
+	}
+	return c.session.engine.exactFilter(ctx, where, parsed, s)
 }
 
 func (c *call) rewrite(ctx context.Context, r rewrite) (int64, error) {

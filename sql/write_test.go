@@ -92,6 +92,42 @@ func TestUpdateAndDelete(t *testing.T) {
 	c.want(allOrders, "")
 }
 
+func TestDeleteRemovesTheRowsThatSelectGives(t *testing.T) {
+	c := newConsole(t, "mem://", "CREATE TABLE t (id INT PRIMARY KEY, f FLOAT, m DECIMAL(5, 2), day DATE, ts TIMESTAMP(3))")
+	for _, condition := range []string{
+		"ts = '2024-01-01 02:00:00.001+02:00'", "ts = '2024-01-01 00:00:00.0012'", "day = '2024-01-01 10:00:00'",
+		"f IN (0.1, 1e0)", "m <> '1.005'", "id = '1.2'", "id = 1 AND day < '2024-01-02'", "NOT m > 1",
+	} {
+		c.do("INSERT OVERWRITE t VALUES (1, 0.1, 1.01, '2024-01-01', '2024-01-01 00:00:00.001'), (2, NULL, NULL, NULL, NULL)")
+		kept, err := c.try("SELECT id FROM t WHERE (" + condition + ") IS NOT TRUE ORDER BY id")
+		c.check(err)
+		c.do("DELETE FROM t WHERE " + condition)
+		c.want("SELECT id FROM t ORDER BY id -- after "+condition, kept)
+	}
+	c.want("DELETE FROM t -- a carriage return ends this\rWHERE id = 3", "0")
+	c.refuse("DELETE FROM t WHERE COLUMNS('^(id|m)$') > 1", "COLUMNS is not supported")
+	c.refuse("UPDATE t SET f = 1 WHERE columns('^(id|m)$') > 1", "COLUMNS is not supported")
+}
+
+func TestPlainDeleteNeedsNoRewrite(t *testing.T) {
+	c := newConsole(t, "mem://", createOrders)
+	table, err := c.wh.Table(t.Context(), "orders")
+	c.check(err)
+	where := fragment{"dt = ? AND id IN (1, 2)", []any{"a"}}
+	if (&call{session: c.session}).plainCondition(t.Context(), where, table.Schema()) == nil {
+		t.Errorf("%s was left to a query", where.text)
+	}
+}
+
+func TestConfinementCoversTimeTravelAndPlans(t *testing.T) {
+	c := newConsole(t, "mem://", createOrders, fillOrders).with(Options{Confined: true})
+	c.want("SELECT count(*) FROM orders AT (VERSION => (SELECT max(range) FROM range(2)))", "4")
+	c.refuse("FROM orders AT (VERSION => (SELECT least(count(*), 1) FROM duckdb_settings()))", "not allowed")
+	c.refuse("FROM orders AT (VERSION => (SELECT least(count(*), 1) FROM pg_settings))", "not allowed")
+	c.refuse("FROM orders FOR SYSTEM_TIME AS OF (SELECT now() FROM query('SELECT 1'))", "not allowed")
+	c.refuse("SELECT json_serialize_plan('FROM duckdb_settings()')", "not allowed")
+}
+
 func TestUpdateReplacesWhatAMergeEngineMade(t *testing.T) {
 	for _, options := range []string{"'merge-engine' = 'aggregation', 'fields.v.aggregate-function' = 'sum'", "'merge-engine' = 'partial-update'",
 		"'merge-engine' = 'partial-update', 'fields.s.sequence-group' = 'v'", "'sequence.field' = 's'", "'ignore-delete' = 'true'"} {

@@ -34,8 +34,10 @@ func nextStretch(text string) (stretch, int) {
 	case first == '\'' || first == '"' || first == '`':
 		return upTo(plain, 1, text[:1])
 	case strings.HasPrefix(text, "--"):
-		line, _, _ := strings.Cut(text, "\n")
-		return comment, len(line)
+		if end := strings.IndexAny(text, "\r\n"); end >= 0 { // as in DuckDB
+			return comment, end
+		}
+		return comment, len(text)
 	case strings.HasPrefix(text, "/*+"):
 		return upTo(plain, 2, "*/")
 	case strings.HasPrefix(text, "/*"):
