@@ -1,5 +1,6 @@
 // Package faults puts a hook around every operation of a store or a file
-// system, so that a test can pause it, fail it or lose its reply.
+// system, so that a test can pause it, fail it or lose its reply. It also has
+// a disk that loses power.
 //
 // Only tests import it: the code under test sees an ordinary store or disk.
 package faults

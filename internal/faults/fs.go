@@ -11,24 +11,24 @@ import (
 
 // FS passes the operations of a file system and its files through a hook. Like
 // a real disk, it knows no contexts: the hook's never ends.
-func FS(inner vfs.FS, hook Hook) vfs.FS { return &disk{inner, hook} }
+func FS(inner vfs.FS, hook Hook) vfs.FS { return &hookedFS{inner, hook} }
 
-type disk struct {
+type hookedFS struct {
 	vfs.FS
 	hook Hook
 }
 
-func (d *disk) do(kind Kind, path string, do func() error) error {
+func (d *hookedFS) do(kind Kind, path string, do func() error) error {
 	return d.hook(context.Background(), Op{kind, filepath.ToSlash(path)}, do)
 }
 
-func onPath[T any](d *disk, kind Kind, path string, do func(string) (T, error), discard func(T)) (T, error) {
+func onPath[T any](d *hookedFS, kind Kind, path string, do func(string) (T, error), discard func(T)) (T, error) {
 	return call(context.Background(), d.hook, Op{kind, filepath.ToSlash(path)}, func() (T, error) { return do(path) }, discard)
 }
 
 func closeLost[T io.Closer](c T) { _ = c.Close() }
 
-func (d *disk) open(kind Kind, path string, open func(string) (vfs.File, error)) (vfs.File, error) {
+func (d *hookedFS) open(kind Kind, path string, open func(string) (vfs.File, error)) (vfs.File, error) {
 	f, err := onPath(d, kind, path, open, closeLost)
 	if err != nil {
 		return nil, err
@@ -36,47 +36,49 @@ func (d *disk) open(kind Kind, path string, open func(string) (vfs.File, error))
 	return &file{f, d, path}, nil
 }
 
-func (d *disk) Open(path string) (vfs.File, error)   { return d.open(Open, path, d.FS.Open) }
-func (d *disk) Edit(path string) (vfs.File, error)   { return d.open(Open, path, d.FS.Edit) }
-func (d *disk) Create(path string) (vfs.File, error) { return d.open(Create, path, d.FS.Create) }
+func (d *hookedFS) Open(path string) (vfs.File, error)   { return d.open(Open, path, d.FS.Open) }
+func (d *hookedFS) Edit(path string) (vfs.File, error)   { return d.open(Open, path, d.FS.Edit) }
+func (d *hookedFS) Create(path string) (vfs.File, error) { return d.open(Create, path, d.FS.Create) }
 
-func (d *disk) Stat(path string) (fs.FileInfo, error) { return onPath(d, Stat, path, d.FS.Stat, nil) }
+func (d *hookedFS) Stat(path string) (fs.FileInfo, error) {
+	return onPath(d, Stat, path, d.FS.Stat, nil)
+}
 
-func (d *disk) ReadDir(path string) ([]fs.FileInfo, error) {
+func (d *hookedFS) ReadDir(path string) ([]fs.FileInfo, error) {
 	return onPath(d, List, path, d.FS.ReadDir, nil)
 }
 
-func (d *disk) Lock(path string) (io.Closer, error) {
+func (d *hookedFS) Lock(path string) (io.Closer, error) {
 	return onPath(d, Lock, path, d.FS.Lock, closeLost)
 }
 
-func (d *disk) Link(from, to string) error {
+func (d *hookedFS) Link(from, to string) error {
 	return d.do(Link, to, func() error { return d.FS.Link(from, to) })
 }
 
-func (d *disk) Rename(from, to string) error {
+func (d *hookedFS) Rename(from, to string) error {
 	return d.do(Rename, to, func() error { return d.FS.Rename(from, to) })
 }
 
-func (d *disk) Remove(path string) error {
+func (d *hookedFS) Remove(path string) error {
 	return d.do(Delete, path, func() error { return d.FS.Remove(path) })
 }
 
-func (d *disk) RemoveAll(path string) error {
+func (d *hookedFS) RemoveAll(path string) error {
 	return d.do(DeleteAll, path, func() error { return d.FS.RemoveAll(path) })
 }
 
-func (d *disk) Mkdir(path string) error {
+func (d *hookedFS) Mkdir(path string) error {
 	return d.do(Mkdir, path, func() error { return d.FS.Mkdir(path) })
 }
 
-func (d *disk) SyncDir(path string) error {
+func (d *hookedFS) SyncDir(path string) error {
 	return d.do(SyncDir, path, func() error { return d.FS.SyncDir(path) })
 }
 
 type file struct {
 	vfs.File
-	disk *disk
+	disk *hookedFS
 	path string
 }
 
@@ -92,4 +94,21 @@ func (f *file) Truncate(size int64) error {
 	return f.disk.do(Truncate, f.path, func() error { return f.File.Truncate(size) })
 }
 
-func (f *file) Sync() error { return f.disk.do(Sync, f.path, f.File.Sync) }
+// Sync tells a file of a [Disk] when the hook fails a sync in its place.
+func (f *file) Sync() error {
+	reached := false
+	err := f.disk.do(Sync, f.path, func() error {
+		reached = true
+		return f.File.Sync()
+	})
+	if !reached {
+		f.failSync()
+	}
+	return err
+}
+
+func (f *file) failSync() {
+	if inner, ok := f.File.(interface{ failSync() }); ok {
+		inner.failSync()
+	}
+}
