@@ -280,8 +280,13 @@ func TestDescriptorsAreBounded(t *testing.T) {
 }
 
 func TestBadLocations(t *testing.T) {
-	for _, location := range []string{"", "file://relative/path", "nosuch://bucket?key=secret", "nosuch://u:secret@b/%zz"} {
-		if _, err := blob.Open(t.Context(), location); err == nil || strings.Contains(err.Error(), "secret") {
+	s3test.Start(t)
+	for _, location := range []string{
+		"", "file://relative/path", "nosuch://bucket?key=secret", "nosuch://u:secret@b/%zz", "s3://b?access_key=secret",
+		"s3://u:secret@b", "s3://u:secret/x@b", "s3://u:secret?x@b", "s3://u:secret#x@b", "s3://u:x@secret/x@b", "s3://u:%secret@b",
+		"s3://u:/secret@b", "s3://u:12/secret@b", "s3://u:12?secret@b", "s3://b?endpoint=http://u:secret/x@127.0.0.1",
+	} {
+		if _, err := blob.Open(t.Context(), location); err == nil || strings.Contains(err.Error(), "secret") || strings.Contains(err.Error(), "%se") {
 			t.Errorf("Open(%q) gave %v", location, err)
 		}
 	}

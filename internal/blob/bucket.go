@@ -27,29 +27,18 @@ type bucket struct {
 	cloud     *cloud.Bucket
 	scheme    string
 	label     string
-	exactKeys bool // the driver's key escaping has been switched off
+	tuning    Tuning
 	watchers  watchers
 	closeOnce func() error
 }
 
 func newBucket(b *cloud.Bucket, scheme, label string) *bucket {
-	return &bucket{cloud: b, scheme: scheme, label: label, exactKeys: keepsKeys(b, scheme), closeOnce: sync.OnceValue(b.Close)}
+	return &bucket{cloud: b, scheme: scheme, label: label, tuning: tune(b, scheme), closeOnce: sync.OnceValue(b.Close)}
 }
 
 func (b *bucket) path(key string) string { return b.label + key }
 func (b *bucket) remote() bool           { return b.scheme != "mem" }
 func (b *bucket) close() error           { return b.closeOnce() }
-
-// failure names the object, and gives a missing one its standard error.
-func (b *bucket) failure(op, key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if gcerrors.Code(err) == gcerrors.NotFound && op != "write" && op != "list" {
-		err = fs.ErrNotExist
-	}
-	return &fs.PathError{Op: op, Path: b.path(key), Err: err}
-}
 
 func (b *bucket) get(ctx context.Context, c *counters, key string) (data []byte, err error) {
 	err = retry(ctx, c, &c.gets, func() error {
@@ -87,6 +76,9 @@ func (b *bucket) stat(ctx context.Context, c *counters, key string) (e Entry, er
 func (b *bucket) upload(ctx context.Context, c *counters, key string, data []byte, ifAbsent bool) error {
 	c.written.Add(int64(len(data)))
 	options := &cloud.WriterOptions{ContentType: contentType, IfNotExist: ifAbsent}
+	if ifAbsent {
+		options.BeforeWrite = b.tuning.OneRequest
+	}
 	if b.scheme == "gs" {
 		options.BufferSize = -1 // one request, and no 16 MiB chunk buffer
 	}
@@ -106,8 +98,9 @@ func (b *bucket) putIfAbsent(ctx context.Context, c *counters, key string, data 
 	var taken, mayHaveLanded bool
 	err := retry(ctx, c, &c.puts, func() error {
 		err := b.upload(ctx, c, key, data, true)
-		code := gcerrors.Code(err)
-		mayHaveLanded = mayHaveLanded || !refused(code)
+		code := verdict(err)
+		// A refusal answers only the last of an SDK's tries, and Azure's does not tell how many it made.
+		mayHaveLanded = mayHaveLanded || !refused(code) || errors.As(err, new(Repeated)) || b.scheme == "azblob"
 		if code != gcerrors.FailedPrecondition && code != gcerrors.AlreadyExists {
 			return err
 		}
@@ -126,7 +119,7 @@ func (b *bucket) putIfAbsent(ctx context.Context, c *counters, key string, data 
 	case taken:
 		return &fs.PathError{Op: "create", Path: b.path(key), Err: fs.ErrExist}
 	case err != nil && mayHaveLanded:
-		return fmt.Errorf("write %s: %w: %w", b.path(key), ErrUnclear, err)
+		return fmt.Errorf("write %s: %w: %w", b.path(key), ErrUnclear, unsigned{err})
 	}
 	return b.failure("write", key, err)
 }
@@ -206,7 +199,7 @@ func (f *bucketFile) ReadAt(ctx context.Context, p []byte, off int64) error {
 		r, err := b.cloud.NewRangeReader(ctx, f.key, off, int64(len(p)), nil)
 		if err != nil {
 			// Drivers have no code for a range that starts past the end.
-			if gcerrors.Code(err) == gcerrors.Unknown {
+			if verdict(err) == gcerrors.Unknown {
 				c.stats.Add(1)
 				if a, statErr := b.cloud.Attributes(ctx, f.key); statErr == nil && a.Size < end {
 					short = true

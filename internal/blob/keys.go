@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"strings"
 
-	cloud "gocloud.dev/blob"
-
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
@@ -17,19 +15,8 @@ var (
 	escapedByAzure = "\\\"#%?\x7f"
 )
 
-var exactKeyHooks = map[string]func(*cloud.Bucket) bool{}
-
-// RegisterExactKeys installs a function that switches off the key escaping of
-// a scheme's buckets and reports whether it could. Call it from init.
-func RegisterExactKeys(scheme string, hook func(*cloud.Bucket) bool) { exactKeyHooks[scheme] = hook }
-
-func keepsKeys(b *cloud.Bucket, scheme string) bool {
-	hook := exactKeyHooks[scheme]
-	return scheme == "mem" || hook != nil && hook(b)
-}
-
 func (b *bucket) check(key string) error {
-	if b.exactKeys {
+	if b.tuning.ExactKeys {
 		return nil
 	}
 	odd := escapedByAll.FindString(key)

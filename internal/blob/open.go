@@ -29,8 +29,8 @@ func Open(ctx context.Context, location string) (Store, error) {
 	}
 	u, err := url.Parse(location)
 	if err != nil {
-		// The url.Error around the cause would repeat the URL, secrets and all.
-		return nil, errs.Newf(errs.Invalid, "the location is not a valid URL: %w", errors.Unwrap(err))
+		// The parser would quote the part at fault, which may be of a password.
+		return nil, errs.Newf(errs.Invalid, "the location is not a valid URL: write SCHEME://BUCKET/PREFIX, with %%25 for %% and without credentials")
 	}
 	switch u.Scheme {
 	case "mem":
@@ -60,12 +60,13 @@ func openFileURL(u *url.URL) (Store, error) {
 }
 
 func openBucketURL(ctx context.Context, u *url.URL) (Store, error) {
+	// After an unescaped / ? or #, the start of a password passes for a port.
+	if u.User != nil || strings.Contains(u.Host, ":") || u.Fragment != "" || strings.Contains(u.Query().Get("endpoint"), "@") {
+		return nil, errs.Newf(errs.Invalid, "write the location as SCHEME://BUCKET/PREFIX, without credentials, a port or a fragment; an S3 server of your own is ?endpoint=http://HOST:PORT")
+	}
 	label := u.Scheme + "://" + u.Host
 	if !cloud.DefaultURLMux().ValidBucketScheme(u.Scheme) {
 		return nil, errs.Newf(errors.ErrUnsupported, "%s: no driver for %s:// is linked; a program adds one with a blank import, such as github.com/tablestore/tablestore/driver/s3", label, u.Scheme)
-	}
-	if u.User != nil || u.Fragment != "" {
-		return nil, errs.Newf(errs.Invalid, "%s: the URL may hold neither credentials nor a fragment", label)
 	}
 	root := strings.Trim(u.Path, "/")
 	if root != "" && !fs.ValidPath(root) {

@@ -43,7 +43,7 @@ func retry(ctx context.Context, c *counters, requests *atomic.Int64, request fun
 }
 
 func transient(err error) bool {
-	code := gcerrors.Code(err)
+	code := verdict(err)
 	return !refused(code) && code != gcerrors.FailedPrecondition && code != gcerrors.Canceled && !errors.As(err, new(final))
 }
 

@@ -1,16 +1,15 @@
-// Package s3 links the s3:// driver, and makes it store every object under
-// exactly its name, as Java's clients do.
-//
-// The gocloud driver rewrites keys that hold "../" or look like its own escapes,
-// and a partition value can hold either. This package undoes that on the way out.
+// Package s3 links the s3:// driver, and mends where it or the SDK falls short
+// of what package blob promises.
 package s3
 
 import (
 	"context"
-	"regexp"
-	"strconv"
-	"strings"
+	"errors"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
@@ -20,74 +19,60 @@ import (
 	"github.com/tablestore/tablestore/internal/blob"
 )
 
-func init() { blob.RegisterExactKeys("s3", keepKeys) }
+const (
+	maxPutBytes = 5 << 30 // S3's limit
+	abortWithin = 10 * time.Second
+)
 
-func keepKeys(b *cloud.Bucket) bool {
+// silenceLimit ends a request that the SDK would wait on for ever. It also runs
+// while a request is being sent, so it is long.
+var silenceLimit = 5 * time.Minute
+
+func init() { blob.RegisterTuner("s3", tune) }
+
+func tune(b *cloud.Bucket) blob.Tuning {
 	var client *s3.Client
 	if !b.As(&client) {
-		return false
+		return blob.Tuning{}
 	}
 	// The driver made this client for this bucket alone, and has not used it yet.
 	options := client.Options()
 	options.Logger = logging.Nop{} // it would print a line for each reply without a checksum
+	if web, ok := options.HTTPClient.(*awshttp.BuildableClient); ok {
+		options.HTTPClient = web.WithReadTimeout(silenceLimit)
+	}
 	*client = *s3.New(options, s3.WithAPIOptions(func(stack *middleware.Stack) error {
-		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("ExactKeys", exactKeys), middleware.Before)
+		return errors.Join(
+			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("ExactKeys", exactKeys), middleware.Before),
+			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("FinishAbort", finishAbort), middleware.Before),
+			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("MarkRepeats", markRepeats), middleware.Before))
 	}))
-	return true
+	whole := transfermanager.New(client, func(o *transfermanager.Options) {
+		o.RequestChecksumCalculation, o.MultipartUploadThreshold = options.RequestChecksumCalculation, maxPutBytes
+	})
+	return blob.Tuning{ExactKeys: true, OneRequest: func(as func(any) bool) error {
+		var uploader *transfermanager.Client
+		if as(&uploader) { // the driver makes one for each write
+			*uploader = *whole
+		}
+		return nil
+	}}
 }
 
-func exactKeys(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-	switch p := in.Parameters.(type) {
-	case *s3.GetObjectInput:
-		in.Parameters = unescaped(*p, func(p *s3.GetObjectInput) **string { return &p.Key })
-	case *s3.HeadObjectInput:
-		in.Parameters = unescaped(*p, func(p *s3.HeadObjectInput) **string { return &p.Key })
-	case *s3.PutObjectInput:
-		in.Parameters = unescaped(*p, func(p *s3.PutObjectInput) **string { return &p.Key })
-	case *s3.DeleteObjectInput:
-		in.Parameters = unescaped(*p, func(p *s3.DeleteObjectInput) **string { return &p.Key })
-	case *s3.CreateMultipartUploadInput:
-		in.Parameters = unescaped(*p, func(p *s3.CreateMultipartUploadInput) **string { return &p.Key })
-	case *s3.UploadPartInput:
-		in.Parameters = unescaped(*p, func(p *s3.UploadPartInput) **string { return &p.Key })
-	case *s3.CompleteMultipartUploadInput:
-		in.Parameters = unescaped(*p, func(p *s3.CompleteMultipartUploadInput) **string { return &p.Key })
-	case *s3.AbortMultipartUploadInput:
-		in.Parameters = unescaped(*p, func(p *s3.AbortMultipartUploadInput) **string { return &p.Key })
-	case *s3.ListObjectsV2Input:
-		in.Parameters = unescaped(*p, func(p *s3.ListObjectsV2Input) **string { return &p.Prefix })
+// finishAbort lets a cancelled upload remove its parts, which no listing shows and S3 bills for.
+func finishAbort(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+	if _, abort := in.Parameters.(*s3.AbortMultipartUploadInput); abort {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), abortWithin)
+		defer cancel()
 	}
+	return next.HandleInitialize(ctx, in)
+}
+
+func markRepeats(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 	out, metadata, err := next.HandleInitialize(ctx, in)
-	if list, ok := out.Result.(*s3.ListObjectsV2Output); ok {
-		for _, o := range list.Contents {
-			protect(o.Key)
-		}
-		for _, p := range list.CommonPrefixes {
-			protect(p.Prefix)
-		}
+	if tries, _ := retry.GetAttemptResults(metadata); err != nil && len(tries.Results) > 1 {
+		err = blob.Repeated{Err: err}
 	}
 	return out, metadata, err
-}
-
-var escape = regexp.MustCompile(`__0x[[:xdigit:]]+__`)
-
-// unescaped returns a copy of a request with the driver's escapes taken out of its key.
-func unescaped[T any](request T, field func(*T) **string) *T {
-	if key := field(&request); *key != nil && strings.Contains(**key, "__0x") {
-		*key = new(escape.ReplaceAllStringFunc(**key, func(s string) string {
-			r, err := strconv.ParseInt(s[4:len(s)-2], 16, 32)
-			if err != nil {
-				return s
-			}
-			return string(rune(r))
-		}))
-	}
-	return &request
-}
-
-// protect escapes a listed key, which the driver is about to unescape.
-func protect(key *string) {
-	if key != nil && strings.Contains(*key, "__0x") {
-		*key = strings.ReplaceAll(*key, "_", "__0x5f__")
-	}
 }

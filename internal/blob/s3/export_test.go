@@ -1,0 +1,3 @@
+package s3
+
+var SilenceLimit = &silenceLimit
