@@ -109,13 +109,14 @@ func Open(ctx context.Context, location string, dir blob.Store, tableID string) 
 	fsys, path, local := blob.Disk(dir)
 	switch {
 	case local && (location == "" || location == "segments"):
-		return &segmentLog{fs: fsys, dir: path, store: dir, segmentBytes: defaultSegmentBytes}, nil
+		return &segmentLog{fs: fsys, dir: path, store: dir, segmentBytes: defaultSegmentBytes, tailing: make(chan struct{}, 1)}, nil
 	case location == "" || location == "objects":
 		return &objectLog{store: dir}, nil
 	case location == "segments":
 		return nil, errs.Newf(errors.ErrUnsupported, "a log of segments needs a local disk, which %s is not", dir.Path(""))
 	}
-	return nil, errs.Newf(errs.Invalid, "unknown log %q: use segments, objects or a URL such as kafka://host:9092", location)
+	return nil, errs.Newf(errs.Invalid, "unknown log %q: use segments, objects or a URL such as kafka://host:9092",
+		location[strings.LastIndexByte(location, '@')+1:]) // without any password
 }
 
 // Info describes a log for inspection.

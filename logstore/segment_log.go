@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"sync"
 	"sync/atomic"
 
 	"github.com/tablestore/tablestore/internal/blob"
@@ -25,8 +24,9 @@ type segmentLog struct {
 	// owner is set while this handle holds the lock, and so knows the end.
 	owner atomic.Pointer[segmentAppender]
 
-	mu   sync.Mutex
-	tail *segmentReader // stays at the end, for Bounds
+	// tailing guards tail. It is held over I/O, so a caller can give up waiting for it.
+	tailing chan struct{}
+	tail    *segmentReader // stays at the end, for Bounds
 }
 
 func (l *segmentLog) Open(from int64) Reader { return &segmentReader{log: l, offset: from} }
@@ -52,8 +52,12 @@ func (l *segmentLog) end(ctx context.Context) (int64, error) {
 	if a := l.owner.Load(); a != nil {
 		return a.End(), nil
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	select {
+	case l.tailing <- struct{}{}:
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	defer func() { <-l.tailing }()
 	end, err := l.advanceTail(ctx)
 	if errors.Is(err, errs.Expired) { // a trim overtook the search
 		return l.advanceTail(ctx)
@@ -122,8 +126,8 @@ func (l *segmentLog) Drop(ctx context.Context) error {
 }
 
 func (l *segmentLog) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.tailing <- struct{}{}
+	defer func() { <-l.tailing }()
 	l.closeTail()
 	return nil
 }
