@@ -118,6 +118,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/logstore
         leaves:
           files:
+            - "${base-path}/internal/arrowcheck/**"
             - "${base-path}/internal/binrow/**"
             - "${base-path}/internal/blob/**"
             - "${base-path}/internal/cache/**"

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/tablestore/tablestore/internal/arrowcheck"
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
@@ -193,7 +194,11 @@ func decodeBatch(message []byte, schema *arrow.Schema) (batch arrow.RecordBatch,
 		}
 	}
 	bodyAt := ipcPrefixBytes + int(le.Uint32(message[4:]))
-	d.pending = newMessage(message[ipcPrefixBytes:bodyAt], message[bodyAt:])
+	meta, body := message[ipcPrefixBytes:bodyAt], message[bodyAt:]
+	if err := arrowcheck.Message(meta, body, 0); err != nil { // frames are not compressed
+		return nil, err
+	}
+	d.pending = newMessage(meta, body)
 	read, err := d.reader.Read()
 	if err != nil {
 		return nil, err

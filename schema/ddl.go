@@ -100,7 +100,10 @@ func (p ddlParser) dataType(depth int) Type {
 	}
 	t := p.bareType(depth)
 	t.NotNull = p.notNull()
-	for p.Is("ARRAY") || p.Is("MULTISET") { // the suffix form: INT ARRAY
+	for ; p.Is("ARRAY") || p.Is("MULTISET"); depth++ { // the suffix form: INT ARRAY
+		if depth > limits.NestingDepth {
+			p.Fail(errTooDeep)
+		}
 		t = Type{Kind: p.kind(), Elem: new(t), NotNull: p.notNull()}
 	}
 	return t

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 // flightService answers the calls that name a table by path or in JSON, and
@@ -145,8 +146,8 @@ func (f *flightService) DoExchange(stream flight.FlightService_DoExchangeServer)
 	defer release()
 	out := batchSender{stream: stream}
 	return f.server.receiveBatches(first, stream, func(keys arrow.RecordBatch, _ []byte) error {
-		if keys.NumRows() > maxLookupKeys {
-			return errs.Newf(errs.Invalid, "a batch of %d keys is over the limit of %d: split it", keys.NumRows(), maxLookupKeys)
+		if keys.NumRows() > limits.LookupKeys {
+			return errs.Newf(errs.Invalid, "a batch of %d keys is over the limit of %d: split it", keys.NumRows(), limits.LookupKeys)
 		}
 		rows, _, err := f.server.lookup(ctx, to.Table, keys)
 		if err != nil {
@@ -156,6 +157,3 @@ func (f *flightService) DoExchange(stream flight.FlightService_DoExchangeServer)
 		return out.send(rows, nil)
 	})
 }
-
-// maxLookupKeys bounds an answer, which is built whole.
-const maxLookupKeys = 1 << 16

@@ -3,14 +3,17 @@ package service
 import (
 	"errors"
 	"io"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/tablestore/tablestore/internal/arrowcheck"
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 // batchSender sends batches that have the schema of the first.
@@ -72,11 +75,25 @@ func (s *Server) receiveBatches(first *flight.FlightData, stream flight.DataStre
 		if err := columns.Validate(batch); err != nil {
 			return errs.Newf(errs.Invalid, "the Arrow batch is malformed: %w", err)
 		}
+		if spelled := min(limit, math.MaxInt32) * limits.RequestExpansion; !arrowcheck.Fits(batch, 0, batch.NumRows(), spelled) {
+			return errs.Newf(errs.Invalid, "a batch's dictionaries, runs or views unpack to over the limit of %d bytes: split it", spelled)
+		}
 		if err := visit(batch, in.LatestAppMetadata()); err != nil {
 			return err
 		}
 	}
 	return source.explain(in.Err())
+}
+
+// checkMessage stands before Arrow's reader, which a count in a message's
+// metadata can make allocate more than the machine has.
+func (s *Server) checkMessage(message any) error {
+	if data, ok := message.(*flight.FlightData); ok && len(data.DataHeader) > 0 {
+		if err := arrowcheck.Message(data.DataHeader, data.DataBody, s.options.MaxRequestBytes); err != nil {
+			return errs.Newf(errs.Invalid, "the Arrow stream is malformed or too large: %w", err)
+		}
+	}
+	return nil
 }
 
 // boundedAllocator holds a compressed batch to the limit on requests. An

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 
+	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/internal/value/sqltext"
 )
 
@@ -56,7 +57,7 @@ type statementOutline struct {
 }
 
 func outline(statement string) (shape statementOutline) {
-	if len(statement) > sqltext.StatementBytes {
+	if len(statement) > limits.StatementBytes {
 		return shape // running it tells the limit
 	}
 	text, _, _ := sqltext.Cut(statement)

@@ -154,8 +154,15 @@ func (c *call) SendMsg(message any) error {
 	return c.ServerStream.SendMsg(message)
 }
 
-// RecvMsg waits without limit only in an open-ended stream.
 func (c *call) RecvMsg(message any) error {
+	if err := c.receive(message); err != nil {
+		return err
+	}
+	return c.server.checkMessage(message)
+}
+
+// receive waits without limit only in an open-ended stream.
+func (c *call) receive(message any) error {
 	if !c.openEnded.Load() {
 		c.stalled.Reset(c.server.options.StallTimeout)
 		defer c.stalled.Stop()

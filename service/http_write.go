@@ -14,12 +14,9 @@ import (
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/jsonl"
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )
-
-// maxExpansion bounds a body's rows in memory, as a multiple of the request
-// limit: a short line fills every column of a wide table.
-const maxExpansion = 4
 
 // postRows logs the whole body as one batch, which makes it all or nothing.
 func (s *Server) postRows(w http.ResponseWriter, r *http.Request) error {
@@ -80,7 +77,7 @@ func (s *Server) readBody(body io.Reader, of *schema.Schema) (arrow.RecordBatch,
 	}
 	defer func() { _ = reader.Close() }()
 	var batches []arrow.RecordBatch
-	for size := int64(0); size/maxExpansion <= s.options.MaxRequestBytes; {
+	for size := int64(0); size/limits.RequestExpansion <= s.options.MaxRequestBytes; {
 		batch, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return oneBatchOf(batches)

@@ -23,6 +23,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 // Options configures a [Server]. The zero value serves loopback without a token.
@@ -96,7 +97,7 @@ func New(warehouse *tablestore.Warehouse, options Options) (*Server, error) {
 	if options.MemoryBytes < 0 || options.MaxRequestBytes < 0 || options.MaxRequests < 0 || options.StallTimeout < 0 {
 		return nil, errs.Newf(errs.Invalid, "a limit of the service cannot be negative")
 	}
-	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, 64<<20)
+	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, limits.RequestBytes)
 	options.MaxRequests = cmp.Or(options.MaxRequests, 1024)
 	options.StallTimeout = cmp.Or(options.StallTimeout, time.Minute)
 	options.Logger = cmp.Or(options.Logger, slog.Default())

@@ -1,18 +1,23 @@
 package service
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"net"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/schema"
@@ -100,6 +105,19 @@ func TestMalformedRequests(t *testing.T) {
 	}
 	for part, send := range map[string]func(flight.DataStreamWriter) error{
 		"malformed": func(w flight.DataStreamWriter) error { return w.Send(&flight.FlightData{DataHeader: []byte("junk")}) },
+		"metadata": func(w flight.DataStreamWriter) error { // a schema that claims two billion fields
+			header := flight.SerializeSchema(arrow.NewSchema(slices.Repeat(pairSchema.Fields()[:1], 77), nil), memory.DefaultAllocator)[8:]
+			return w.Send(&flight.FlightData{DataHeader: bytes.Replace(header, []byte{77, 0, 0, 0}, []byte{0, 0, 0, 127}, 1)})
+		},
+		"dictionaries": func(w flight.DataStreamWriter) error {
+			words := array.NewDictionaryBuilder(memory.DefaultAllocator, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String})
+			for range 100 {
+				r.ok(words.AppendValueFromString(strings.Repeat("x", 10<<10)))
+			}
+			column := words.NewArray()
+			s := arrow.NewSchema([]arrow.Field{{Name: "v", Type: column.DataType()}}, nil)
+			return flight.NewRecordWriter(w, ipc.WithSchema(s)).Write(array.NewRecordBatch(s, []arrow.Array{column}, 100))
+		},
 		"unpacks": func(w flight.DataStreamWriter) error {
 			return flight.NewRecordWriter(w, ipc.WithSchema(pairSchema), ipc.WithZstd()).Write(pairs(strings.Repeat("x", 1<<20), 1))
 		},

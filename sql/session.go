@@ -14,6 +14,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/internal/value/sqltext"
 )
 
@@ -117,8 +118,8 @@ func (s *Session) Execute(ctx context.Context, statement string, args ...any) (*
 	if s.open.Err() != nil {
 		return nil, errClosed
 	}
-	if len(statement) > sqltext.StatementBytes {
-		return nil, invalid("the statement is past the limit of %d bytes", sqltext.StatementBytes)
+	if len(statement) > limits.StatementBytes {
+		return nil, invalid("the statement is past the limit of %d bytes", limits.StatementBytes)
 	}
 	text, rest, _ := sqltext.Cut(statement)
 	if !sqltext.Blank(rest) {

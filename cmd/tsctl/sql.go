@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/internal/value/sqltext"
 	"github.com/tablestore/tablestore/sql"
@@ -93,7 +94,7 @@ func (c *sqlCommand) run(cmd *cobra.Command, args []string) (err error) {
 // runScript runs each statement as soon as it has been read.
 func (c *sqlCommand) runScript(ctx context.Context, script io.Reader) error {
 	statements := bufio.NewScanner(script)
-	statements.Buffer(nil, sqltext.StatementBytes)
+	statements.Buffer(nil, limits.StatementBytes)
 	statements.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		if statement, _, found := sqltext.Cut(value.OfBytes(data).Bytes); found {
 			return len(statement) + 1, data[:len(statement)+1], nil
@@ -116,7 +117,7 @@ func (c *sqlCommand) runScript(ctx context.Context, script io.Reader) error {
 		at = at.Add(sqltext.PlaceAfter(text))
 	}
 	if errors.Is(statements.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d: the statement is past the limit of %d bytes", at.Lines+1, sqltext.StatementBytes)
+		return fmt.Errorf("line %d: the statement is past the limit of %d bytes", at.Lines+1, limits.StatementBytes)
 	}
 	return statements.Err()
 }

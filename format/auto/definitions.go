@@ -6,13 +6,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/avro"
 	"github.com/tablestore/tablestore/format/debezium"
+	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/format/jsonl"
 	"github.com/tablestore/tablestore/format/jsonschema"
 	"github.com/tablestore/tablestore/format/protobuf"
@@ -137,7 +137,7 @@ func inferAvroContainer(c *content) ([]schema.Field, error) {
 }
 
 func loadDebeziumAvro(o Options) (*definition, error) {
-	text, err := os.ReadFile(o.Records.IDL)
+	text, err := stream.ReadSchema(o.Records.IDL)
 	if err != nil {
 		return nil, err
 	}

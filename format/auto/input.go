@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/tablestore/tablestore/format"
+	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -20,14 +20,8 @@ const pipeBufferBytes = 1 << 20
 
 // unpackers undo compression, by extension.
 var unpackers = map[string]func(io.Reader) (io.ReadCloser, error){
-	".gz": func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) },
-	".zst": func(r io.Reader) (io.ReadCloser, error) {
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	},
+	".gz":  func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) },
+	".zst": stream.Unzstd,
 }
 
 // input is one file or pipe.

@@ -9,15 +9,14 @@ package avro
 import (
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/twmb/avro"
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -38,10 +37,10 @@ func Parse(text string, references ...string) (*Schema, error) {
 	var cache avro.SchemaCache
 	var parsed *avro.Schema
 	for _, text := range append(references[:len(references):len(references)], text) {
-		if len(text) > limits.SchemaBytes {
-			return nil, errs.Newf(errs.Invalid, "the Avro schema is past the limit of %d MiB", limits.SchemaBytes>>20)
+		err := stream.CheckSchemaSize(len(text))
+		if err != nil {
+			return nil, err
 		}
-		var err error
 		if parsed, err = cache.Parse(text); err != nil {
 			return nil, errs.Newf(errs.Invalid, "not an Avro schema: %v", err)
 		}
@@ -55,12 +54,7 @@ func Parse(text string, references ...string) (*Schema, error) {
 
 // Load reads an .avsc file.
 func Load(path string) (*Schema, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, limits.SchemaBytes+1))
+	text, err := stream.ReadSchema(path)
 	if err != nil {
 		return nil, err
 	}

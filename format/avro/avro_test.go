@@ -21,21 +21,21 @@ import (
 	"github.com/tablestore/tablestore/schema"
 )
 
-func parse(t *testing.T, fields string) *avro.Schema {
+func parse(t testing.TB, fields string) *avro.Schema {
 	t.Helper()
 	s, err := avro.Parse(`{"type":"record","name":"R","namespace":"n","fields":[{"name":"id","type":"long"},` + fields + `]}`)
 	ft.Must(t, err)
 	return s
 }
 
-func tableOf(t *testing.T, s *avro.Schema) *schema.Schema {
+func tableOf(t testing.TB, s *avro.Schema) *schema.Schema {
 	t.Helper()
 	columns, err := s.Columns()
 	ft.Must(t, err)
 	return ft.Table(t, columns, "id")
 }
 
-func rowsOf(t *testing.T, table *schema.Schema, lines string) format.Reader {
+func rowsOf(t testing.TB, table *schema.Schema, lines string) format.Reader {
 	t.Helper()
 	r, err := jsonl.NewReader(strings.NewReader(lines), table, ft.Options(t))
 	ft.Must(t, err)
@@ -43,7 +43,7 @@ func rowsOf(t *testing.T, table *schema.Schema, lines string) format.Reader {
 }
 
 // contained returns JSON lines as a container file.
-func contained(t *testing.T, s *avro.Schema, compression, lines string) []byte {
+func contained(t testing.TB, s *avro.Schema, compression, lines string) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	table := tableOf(t, s)

@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"compress/bzip2"
 	"compress/flate"
+	"errors"
 	"fmt"
 	"io"
 
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/avro/ocf"
-	"github.com/ulikunitz/xz"
+
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 type compressor interface {
@@ -41,15 +45,33 @@ func newDecompressor(name string) (decompressor, error) {
 	case "":
 		return uncompressed{}, nil
 	case "bzip2":
-		return streamed(func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }), nil
+		return streamed(func(data []byte) (io.Reader, error) { return bzip2.NewReader(bytes.NewReader(data)), nil }), nil
+	case "deflate":
+		return streamed(func(data []byte) (io.Reader, error) { return flate.NewReader(bytes.NewReader(data)), nil }), nil
 	case "xz":
-		return streamed(func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }), nil
+		return streamed(openXZ), nil
 	}
 	codec, err := newCompressor(name)
 	if err != nil {
 		return nil, err
 	}
 	return codec.(decompressor), nil // as all of package ocf's are
+}
+
+var errLongBlock = fmt.Errorf("it is past the limit of %d MiB", limits.AvroBlockBytes>>20)
+
+// decompress unpacks one block, and names the limit whichever codec meets it.
+func decompress(codec decompressor, name string, data []byte) ([]byte, error) {
+	unpacked, err := codec.DecompressBounded(data, limits.AvroBlockBytes)
+	switch {
+	case errors.Is(err, zstd.ErrDecoderSizeExceeded), errors.Is(err, zstd.ErrWindowSizeExceeded):
+		err = errLongBlock
+	case err != nil && name == "snappy":
+		if size, _ := s2.DecodedLen(data); size > limits.AvroBlockBytes {
+			err = errLongBlock
+		}
+	}
+	return unpacked, err
 }
 
 type uncompressed struct{}
@@ -60,15 +82,15 @@ func (uncompressed) DecompressBounded(data []byte, _ int64) ([]byte, error) { re
 func (uncompressed) Close() error                                           { return nil }
 
 // streamed decompresses each block through a reader of its own.
-type streamed func(io.Reader) (io.Reader, error)
+type streamed func([]byte) (io.Reader, error)
 
 func (open streamed) DecompressBounded(data []byte, limit int64) ([]byte, error) {
-	r, err := open(bytes.NewReader(data))
+	r, err := open(data)
 	if err != nil {
 		return nil, err
 	}
 	if data, err = io.ReadAll(io.LimitReader(r, limit+1)); int64(len(data)) > limit {
-		return nil, fmt.Errorf("it is past the limit of %d MiB", limit>>20)
+		return nil, errLongBlock
 	}
 	return data, err
 }

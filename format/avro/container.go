@@ -25,8 +25,6 @@ const (
 	schemaKey  = "avro.schema"
 	codecKey   = "avro.codec"
 	markerSize = 16
-	// maxBlockBytes leaves room for the longest record to end a block.
-	maxBlockBytes = 2 * limits.RowBytes
 )
 
 var (
@@ -90,7 +88,7 @@ func (c *container) reader(s *Schema, table *schema.Schema, o format.Options) (f
 	if err != nil {
 		return nil, c.fail(err)
 	}
-	c.decompress = func(data []byte) ([]byte, error) { return codec.DecompressBounded(data, maxBlockBytes) }
+	c.decompress = func(data []byte) ([]byte, error) { return decompress(codec, c.codec, data) }
 	return containerReader{record.NewBlockReader(c.next, s.wire, table, o), codec}, nil
 }
 
@@ -201,7 +199,7 @@ func (c *container) readBlock() ([]byte, int64, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	data, err := c.readBytes(maxBlockBytes)
+	data, err := c.readBytes(limits.AvroBlockBytes)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -9,14 +9,10 @@ import (
 	"github.com/tablestore/tablestore/internal/limits"
 )
 
-// maxEmptyItems bounds the items of one record that take no bytes, since its
-// length does not.
-const maxEmptyItems = 1 << 20
-
 var (
 	errVarint   = errors.New("a number runs past 64 bits")
 	errNegative = errors.New("a length is negative: was the record written with this schema?")
-	errEmpties  = fmt.Errorf("the record has more than %d items that take no bytes", maxEmptyItems)
+	errEmpties  = fmt.Errorf("the record has more than %d items that take no bytes", limits.RecordItems)
 )
 
 // cursor walks one record.
@@ -86,7 +82,7 @@ func (c *cursor) block(t *wireType) (int64, error) {
 	case count < 0 || count > limits.RowBytes:
 		return 0, record.ErrLong
 	case t.kind == kindArray && t.items.empty:
-		if c.empties += count; c.empties > maxEmptyItems {
+		if c.empties += count; c.empties > limits.RecordItems {
 			return 0, errEmpties
 		}
 	case count > int64(len(c.data)-c.at):

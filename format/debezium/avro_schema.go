@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/tablestore/tablestore/format/internal/jsontext"
+	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/limits"
 )
@@ -37,6 +38,9 @@ type avroType struct {
 
 // ParseAvro reads the text of an .avsc file.
 func ParseAvro(text []byte) (*AvroSchema, error) {
+	if err := stream.CheckSchemaSize(len(text)); err != nil {
+		return nil, err
+	}
 	parsed, err := avro.Parse(string(text))
 	if err != nil {
 		return nil, errs.Newf(errs.Invalid, "%v", err)

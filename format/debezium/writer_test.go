@@ -12,7 +12,7 @@ import (
 	"github.com/tablestore/tablestore/schema"
 )
 
-func write(t *testing.T, lines string, s *schema.Schema, d debezium.Options) string {
+func write(t testing.TB, lines string, s *schema.Schema, d debezium.Options) string {
 	t.Helper()
 	var out bytes.Buffer
 	r, err := jsonl.NewReader(strings.NewReader(lines), s, ft.Options(t))

@@ -53,7 +53,8 @@ func open(r io.Reader, o format.Options) (source *arrowipc.Reader, err error) {
 			_, err = buffered.Discard(len(filePrefix))
 		}
 		if err == nil {
-			source, err = arrowipc.NewReader(buffered, arrowipc.WithAllocator(batches.Allocator(o)))
+			mem := batches.Allocator(o)
+			source, err = arrowipc.NewReaderFromMessageReader(&messages{in: buffered, mem: mem}, arrowipc.WithAllocator(mem))
 		}
 		return err
 	})

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/tablestore/tablestore/format/internal/infer"
 	"github.com/tablestore/tablestore/format/internal/jsontext"
 	"github.com/tablestore/tablestore/format/internal/rows"
+	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
@@ -28,7 +28,7 @@ const (
 	// typeKeyword holds a value's SQL type, which JSON Schema cannot always tell.
 	typeKeyword = "x-tablestore-type"
 	// maxWork bounds the bytes that are visited, which references could make exponential.
-	maxWork = 32 << 20
+	maxWork = 2 * limits.SchemaBytes
 	// visitCost is the least that one visit counts for.
 	visitCost = 256
 )
@@ -41,7 +41,7 @@ type Schema struct {
 
 // Load reads a file, whose references must all lie within it.
 func Load(path string) (*Schema, error) {
-	text, err := os.ReadFile(path)
+	text, err := stream.ReadSchema(path)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +55,9 @@ func Load(path string) (*Schema, error) {
 // Parse reads a schema. references has the other documents that its "$ref"s
 // name; nothing is fetched.
 func Parse(text []byte, references map[string]string) (*Schema, error) {
+	if err := stream.CheckSchemaSize(len(text)); err != nil {
+		return nil, err
+	}
 	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
 		return nil, errs.Newf(errs.Invalid, "not a JSON Schema: %v", err)
 	}
@@ -112,7 +115,7 @@ type walker struct {
 // typeOf reads text, which lies in the named document.
 func (w *walker) typeOf(text []byte, document string, depth int) (schema.Type, error) {
 	if w.work += len(text) + visitCost; w.work > maxWork || depth > 4*limits.NestingDepth {
-		return null, errors.New("it is too large or nests too deep")
+		return null, fmt.Errorf("it is too large or nests too deep: the limits are %d MiB with references spelled out, and %d levels of types", maxWork>>20, limits.NestingDepth)
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		return infer.String, nil // true, absent, or a tuple's list

@@ -16,6 +16,7 @@ import (
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/internal/batches"
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -31,6 +32,7 @@ func NewReader(r parquet.ReaderAtSeeker, s *schema.Schema, o format.Options) (fo
 	err := batches.Guard(o.Name, formatName, func() error {
 		f, err := open(r, o)
 		if err == nil {
+			f.Props.BatchSize = batchRows(f.ParquetReader())
 			source, err = f.GetRecordReader(context.Background(), nil, nil)
 		}
 		return err
@@ -58,25 +60,19 @@ func Infer(r parquet.ReaderAtSeeker, name string) ([]schema.Field, error) {
 }
 
 func open(r parquet.ReaderAtSeeker, o format.Options) (*pqarrow.FileReader, error) {
-	mem := batches.Allocator(o)
+	mem := boundedAllocator{batches.Allocator(o)}
 	properties := parquet.NewReaderProperties(mem)
 	properties.BufferedStreamEnabled = true
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = limits.UnpackedBytes, limits.UnpackedBytes
 	f, err := file.NewParquetReader(r, file.WithReadProps(properties))
 	if err != nil {
 		return nil, err
 	}
-	// Parallel stays off: a panic in the library's goroutines cannot be recovered.
-	return pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: batchRows(f)}, mem)
-}
-
-func batchRows(f *file.Reader) int64 {
-	rowBytes := int64(1)
-	for i := range f.NumRowGroups() {
-		if group := f.MetaData().RowGroup(i); group.NumRows() > 0 {
-			rowBytes = max(rowBytes, group.TotalByteSize()/group.NumRows())
-		}
+	if err := checkDepth(f.MetaData().Schema.Root(), 0); err != nil {
+		return nil, err
 	}
-	return max(1, min(maxBatchRows, batches.TargetBytes/rowBytes))
+	// Parallel stays off: a panic in the library's goroutines cannot be recovered.
+	return pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{}, mem)
 }
 
 type writer struct {

@@ -12,21 +12,20 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )
 
 const (
 	// denseNumbers is below which a field is found by index.
 	denseNumbers = 2048
-	// maxEntries bounds one map, whose entries are held to find repeated keys.
-	maxEntries = 1 << 20
 )
 
 var (
 	errMalformed = errors.New("the record is not Protobuf of this schema")
 	errCut       = errors.New("a field runs past the end of its message")
 	errRequired  = errors.New("a required field is missing")
-	errEntries   = fmt.Errorf("a map has more than %d entries", maxEntries)
+	errEntries   = fmt.Errorf("a map has more than %d entries", limits.RecordItems)
 )
 
 // item is one value on the wire: a number's bits, or bytes.
@@ -268,7 +267,7 @@ func newMapDecoder(field protoreflect.FieldDescriptor, p *record.Plan) *mapDecod
 }
 
 func (m *mapDecoder) add(data []byte) error {
-	if len(m.list) == maxEntries {
+	if len(m.list) == limits.RecordItems {
 		return m.plan.Fail(errEntries)
 	}
 	err := m.entry.scan(data)

@@ -191,6 +191,7 @@ func TestLoad(t *testing.T) {
 	ft.Fails(t, err, "cannot read the import")
 }
 
+// The rows that decode are written as records that decode alike.
 func FuzzDecode(f *testing.F) {
 	s := parse(f, everything)
 	table := tableOf(f, s)
@@ -202,8 +203,14 @@ func FuzzDecode(f *testing.F) {
 		f.Add(changed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := ft.Lines(s.NewReader(bytes.NewReader(data), table, ft.Options(t)), table); err != nil && !errors.As(err, new(*format.Error)) {
+		rows, err := ft.Lines(s.NewReader(bytes.NewReader(data), table, ft.Options(t)), table)
+		if err != nil && !errors.As(err, new(*format.Error)) {
 			t.Errorf("the error names no row: %v", err)
 		}
+		written, err := write(t, s, rows)
+		ft.Must(t, err)
+		again, err := ft.Lines(s.NewReader(bytes.NewReader(written), table, ft.Options(t)), table)
+		ft.Must(t, err)
+		ft.Equal(t, again, rows)
 	})
 }

@@ -6,10 +6,12 @@
 package protobuf
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +22,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 const textName = "schema.proto" // of a schema that has no file
@@ -30,7 +34,7 @@ const textName = "schema.proto" // of a schema that has no file
 // above it. message may lack its package, or be empty if the file has only one
 // that no other uses.
 func Load(path, message string, importPaths ...string) (*Schema, error) {
-	data, err := os.ReadFile(path)
+	data, err := stream.ReadSchema(path)
 	if err != nil {
 		return nil, err
 	}
@@ -79,13 +83,13 @@ func compile(name, text string, imports protocompile.Resolver) (protoreflect.Fil
 	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(protocompile.ResolverFunc(
 		func(path string) (protocompile.SearchResult, error) {
 			if path == name {
-				return protocompile.SearchResult{Source: strings.NewReader(text)}, nil
+				return checkedSource(path, io.NopCloser(strings.NewReader(text)))
 			}
 			found, err := imports.FindFileByPath(path)
 			if err != nil {
 				return found, errs.Newf(fs.ErrNotExist, "cannot read the import %q", path)
 			}
-			return found, nil
+			return checkedSource(path, found.Source.(io.ReadCloser)) // as a SourceResolver gives
 		}))}
 	files, err := compiler.Compile(context.Background(), name)
 	if err != nil {
@@ -94,8 +98,21 @@ func compile(name, text string, imports protocompile.Resolver) (protoreflect.Fil
 	return files[0], nil
 }
 
+// checkedSource reads one .proto file within the limit on its size.
+func checkedSource(name string, source io.ReadCloser) (protocompile.SearchResult, error) {
+	defer func() { _ = source.Close() }()
+	text, err := io.ReadAll(io.LimitReader(source, limits.SchemaBytes+1))
+	if err = cmp.Or(err, stream.CheckSchemaSize(len(text))); err != nil {
+		return protocompile.SearchResult{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return protocompile.SearchResult{Source: bytes.NewReader(text)}, nil
+}
+
 // ParseDescriptorSet reads what protoc --include_imports --descriptor_set_out writes.
 func ParseDescriptorSet(data []byte, message string) (*Schema, error) {
+	if err := stream.CheckSchemaSize(len(data)); err != nil {
+		return nil, err
+	}
 	var set descriptorpb.FileDescriptorSet
 	if err := proto.Unmarshal(data, &set); err != nil {
 		return nil, errs.Newf(errs.Invalid, "not a Protobuf descriptor set: %v", err)
@@ -120,11 +137,12 @@ func choose(files []protoreflect.FileDescriptor, name string) (*Schema, error) {
 		all = appendMessages(all, file.Messages())
 	}
 	var found []protoreflect.MessageDescriptor
+	held := heldMessages(all)
 	for _, m := range all {
 		switch full := string(m.FullName()); {
 		case full == strings.TrimPrefix(name, "."):
 			return newSchema(m), nil
-		case name == "" && isRoot(m, all), name != "" && strings.HasSuffix(full, "."+name):
+		case name == "" && !held[m.FullName()], name != "" && strings.HasSuffix(full, "."+name):
 			found = append(found, m)
 		}
 	}
@@ -150,21 +168,24 @@ func appendMessages(all []protoreflect.MessageDescriptor, list protoreflect.Mess
 	return all
 }
 
-// isRoot tells whether m stands at the top of its file, and no other message holds one.
-func isRoot(m protoreflect.MessageDescriptor, all []protoreflect.MessageDescriptor) bool {
-	for _, other := range all {
-		for i := range other.Fields().Len() {
-			f := other.Fields().Get(i)
+// heldMessages returns those that are declared within another, or fill another's field.
+func heldMessages(all []protoreflect.MessageDescriptor) map[protoreflect.FullName]bool {
+	held := map[protoreflect.FullName]bool{}
+	for _, m := range all {
+		if _, nested := m.Parent().(protoreflect.MessageDescriptor); nested {
+			held[m.FullName()] = true
+		}
+		for i := range m.Fields().Len() {
+			f := m.Fields().Get(i)
 			if f.IsMap() {
 				f = f.MapValue()
 			}
-			if other != m && f.Message() != nil && f.Message().FullName() == m.FullName() {
-				return false
+			if f.Message() != nil && f.Message().FullName() != m.FullName() {
+				held[f.Message().FullName()] = true
 			}
 		}
 	}
-	_, nested := m.Parent().(protoreflect.MessageDescriptor)
-	return !nested
+	return held
 }
 
 func listMessages(messages []protoreflect.MessageDescriptor) string {

@@ -11,12 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
-const (
-	valueSuffix, keySuffix = "-value", "-key"
-	maxReferences          = 1000
-)
+const valueSuffix, keySuffix = "-value", "-key"
 
 var confluentTypes = map[string]sr.SchemaType{formatAvro: sr.TypeAvro, formatProtobuf: sr.TypeProtobuf, formatJSON: sr.TypeJSON}
 
@@ -75,8 +73,8 @@ func (c confluent) resolve(ctx context.Context, s sr.Schema, name string) (*entr
 			if seen[r] {
 				continue
 			}
-			if seen[r] = true; len(seen) > maxReferences {
-				return fmt.Errorf("%s has more than %d references", name, maxReferences)
+			if seen[r] = true; len(seen) > limits.SchemaReferences {
+				return fmt.Errorf("%s has more than %d references", name, limits.SchemaReferences)
 			}
 			found, err := c.api.SchemaByVersion(ctx, r.Subject, r.Version)
 			if err != nil { // not wrapped, since the schema itself was found

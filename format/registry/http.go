@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 const (
@@ -20,8 +21,7 @@ const (
 	envCert     = "TABLESTORE_REGISTRY_CERT_FILE"
 	envKey      = "TABLESTORE_REGISTRY_KEY_FILE"
 
-	maxAttempts    = 6
-	maxAnswerBytes = 16 << 20
+	maxAttempts = 6
 )
 
 // firstPause doubles after each attempt.
@@ -81,7 +81,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 			_ = answer.Body.Close()
 			err = fmt.Errorf("HTTP %d", answer.StatusCode)
 		default:
-			answer.Body = http.MaxBytesReader(nil, answer.Body, maxAnswerBytes)
+			answer.Body = http.MaxBytesReader(nil, answer.Body, limits.SchemaBytes)
 			return answer, nil
 		}
 		if attempt == maxAttempts {

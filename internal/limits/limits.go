@@ -15,8 +15,35 @@ const (
 	RecordDepth = 64
 	// RecordFields bounds the types that a record's schema unfolds to as columns.
 	RecordFields = 100_000
-	// SchemaBytes bounds the text of a record's schema.
+	// RecordItems bounds what a record's length does not: the entries of a Protobuf
+	// map, Avro's items that take no bytes, and the constants of a Thrift file.
+	RecordItems = 1 << 20
+	// JSONDepth bounds how deep arrays and objects nest in JSON text.
+	JSONDepth = 100
+	// SchemaBytes bounds one file of a record's schema, and a registry's answer.
 	SchemaBytes = 16 << 20
+	// SchemaDepth bounds how deep the definitions and includes of an IDL nest.
+	SchemaDepth = 64
+	// SchemaReferences bounds the other schemas that one in a registry needs.
+	SchemaReferences = 1000
+	// UnpackedBytes bounds an Arrow batch or a Parquet page, compressed or not.
+	UnpackedBytes = 1 << 30
+	// AvroBlockBytes bounds a block of a container file, compressed or not. It
+	// leaves room for the longest record to end one.
+	AvroBlockBytes = 2 * RowBytes
+	// WindowBytes bounds the history that zstd or xz keeps while it unpacks.
+	WindowBytes = 128 << 20
+	// StatementBytes bounds the text of one SQL statement.
+	StatementBytes = 16 << 20
+	// RequestBytes is the default bound on a Flight batch or an HTTP body.
+	RequestBytes = 64 << 20
+	// RequestExpansion bounds a request's rows in memory, as a multiple of that
+	// bound: a short line fills every column, and an index stands for a long word.
+	RequestExpansion = 4
+	// LookupKeys bounds one batch of keys sent to the service, whose answer is built whole.
+	LookupKeys = 1 << 16
+	// NameBytes bounds the name of a table or a database.
+	NameBytes = 200
 	// FilterDepth bounds how deep parentheses and NOT nest in a filter.
 	FilterDepth = 128
 	// FilterBytes bounds the text of a filter.

@@ -17,22 +17,35 @@ import (
 	"github.com/tablestore/tablestore/format/internal/jsontext"
 	"github.com/tablestore/tablestore/format/internal/rows"
 	"github.com/tablestore/tablestore/format/internal/stream"
+	"github.com/tablestore/tablestore/internal/arrowcheck"
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )
 
 // TargetBytes is the size that batches are kept near.
 const TargetBytes = 4 << 20
 
+// maxCells bounds a batch whose input takes few bytes, or lacks most columns.
+const maxCells = TargetBytes
+
+var errLongRow = fmt.Errorf("the row is past the limit of %d MiB", limits.RowBytes>>20)
+
 // Guard runs a decoder of the named input, whose errors and panics both mean
 // that the input is damaged.
 func Guard(name, formatName string, decode func() error) (err error) {
 	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("%v", r)
+		switch cause := recover().(type) {
+		case nil:
+		case error:
+			err = cause
+		default:
+			err = fmt.Errorf("%v", cause)
 		}
-		if err != nil {
+		if errors.Is(err, arrowcheck.ErrLimit) {
+			err = &format.Error{File: name, Err: fmt.Errorf("is too large or damaged: %w", err)}
+		} else if err != nil {
 			err = &format.Error{File: name, Err: fmt.Errorf("cannot be read as %s, so it is cut short, damaged or in another format: %w", formatName, err)}
 		}
 	}()
@@ -88,7 +101,9 @@ func (r *reader) advance() error {
 		if !r.source.Next() {
 			return r.source.Err()
 		}
-		r.current = r.source.RecordBatch()
+		if r.current = r.source.RecordBatch(); r.current.NumRows() < 0 {
+			return errors.New("a batch has a negative number of rows")
+		}
 		return columns.Validate(r.current)
 	})
 	if err != nil {
@@ -97,14 +112,22 @@ func (r *reader) advance() error {
 	if r.current == nil {
 		return io.EOF
 	}
-	r.maxStep = max(1, r.current.NumRows()/(1+columns.Size(r.current)/TargetBytes))
+	r.maxStep = max(1, min(r.current.NumRows()/(1+columns.Size(r.current)/TargetBytes), int64(maxCells/len(r.schema.Fields))))
 	r.step = r.maxStep
 	return nil
 }
 
 // conform returns the next good rows, or nil after narrowing in on a bad one.
 func (r *reader) conform() (arrow.RecordBatch, error) {
-	part := r.current.NewSlice(r.at, min(r.at+r.step, r.current.NumRows()))
+	r.step = min(r.step, r.current.NumRows()-r.at)
+	for r.step > 1 && !arrowcheck.Fits(r.current, r.at, r.at+r.step, 4*TargetBytes) {
+		r.step /= 2
+	}
+	// Conform has the exact measure, but takes it once the row is spelled out.
+	if r.step == 1 && !arrowcheck.Fits(r.current, r.at, r.at+1, 2*limits.RowBytes) {
+		return r.reject(&format.Error{Err: errLongRow})
+	}
+	part := r.current.NewSlice(r.at, r.at+r.step)
 	defer part.Release()
 	batch, err := r.schema.Conform(Allocator(r.options), part)
 	var bad *schema.RowError
@@ -120,7 +143,12 @@ func (r *reader) conform() (arrow.RecordBatch, error) {
 		r.step = int64(bad.Row)
 		return nil, nil
 	}
-	located := &format.Error{File: r.options.Name, Line: r.consumed + 1, Binary: true, Column: bad.Column, Record: firstRow(part), Err: bad.Err}
+	return r.reject(&format.Error{Column: bad.Column, Record: firstRow(part), Err: bad.Err})
+}
+
+// reject sets the next row aside, or fails on it.
+func (r *reader) reject(located *format.Error) (arrow.RecordBatch, error) {
+	located.File, located.Line, located.Binary = r.options.Name, r.consumed+1, true
 	if r.options.Reject == nil {
 		return nil, located
 	}

@@ -12,10 +12,9 @@ import (
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
-)
 
-// MaxDepth bounds the nesting of arrays and objects.
-const MaxDepth = 100
+	"github.com/tablestore/tablestore/internal/limits"
+)
 
 // SyntaxError means that the text is not JSON, as opposed to not fitting a column.
 type SyntaxError struct{ cause string }
@@ -24,7 +23,7 @@ func (e *SyntaxError) Error() string { return e.cause }
 
 var (
 	errCut       = &SyntaxError{"the JSON ends too soon; is the input cut short?"}
-	errDeep      = &SyntaxError{fmt.Sprintf("JSON is nested more than %d deep", MaxDepth)}
+	errDeep      = &SyntaxError{fmt.Sprintf("JSON is nested more than %d deep", limits.JSONDepth)}
 	errSurrogate = errors.New(`a \u escape is half of a surrogate pair`)
 )
 
@@ -257,7 +256,7 @@ func (s *Scanner) skip(depth int) error {
 }
 
 func (s *Scanner) skipItems(closer byte, depth int) error {
-	if depth > MaxDepth {
+	if depth > limits.JSONDepth {
 		return errDeep
 	}
 	for i := 0; ; i++ {

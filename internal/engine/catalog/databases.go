@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 // databaseMarker keeps an empty database in being where directories are only prefixes.
@@ -29,7 +30,7 @@ func (c *Catalog) Databases(ctx context.Context) ([]string, error) {
 
 func (c *Catalog) hasDatabase(ctx context.Context, database string) (bool, error) {
 	if !validPart(database) {
-		return false, errs.Newf(errs.Invalid, "%.250q is not a database name: use up to %d bytes of letters, digits, _, - and spaces", database, maxNameBytes)
+		return false, errs.Newf(errs.Invalid, "%.250q is not a database name: use up to %d bytes of letters, digits, _, - and spaces", database, limits.NameBytes)
 	}
 	names, err := c.Databases(ctx)
 	return slices.Contains(names, database), err

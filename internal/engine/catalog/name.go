@@ -5,14 +5,13 @@ import (
 	"strings"
 
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 const databaseSuffix, defaultDatabase = ".db", "default"
 
 // A name is one directory level, and leaves Paimon's "$" (system tables) alone.
 var validName = regexp.MustCompile(`^[\pL\pN_]([\pL\pM\pN_ -]*[\pL\pM\pN_-])?$`)
-
-const maxNameBytes = 200
 
 type name struct{ database, table string }
 
@@ -23,13 +22,13 @@ func parseName(text string) (name, error) {
 	}
 	for _, part := range []string{n.database, n.table} {
 		if !validPart(part) {
-			return n, errs.Newf(errs.Invalid, "%.250q is not a table name: use name or database.name, each of up to %d bytes of letters, digits, _, - and spaces", text, maxNameBytes)
+			return n, errs.Newf(errs.Invalid, "%.250q is not a table name: use name or database.name, each of up to %d bytes of letters, digits, _, - and spaces", text, limits.NameBytes)
 		}
 	}
 	return n, nil
 }
 
-func validPart(part string) bool { return len(part) <= maxNameBytes && validName.MatchString(part) }
+func validPart(part string) bool { return len(part) <= limits.NameBytes && validName.MatchString(part) }
 
 func (n name) String() string { return n.database + "." + n.table }
 

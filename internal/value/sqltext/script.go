@@ -7,9 +7,6 @@ import (
 	"unicode/utf8"
 )
 
-// StatementBytes bounds the text of one statement.
-const StatementBytes = 16 << 20
-
 type stretch uint8
 
 const (

@@ -13,12 +13,7 @@ import (
 	"strings"
 
 	"github.com/tablestore/tablestore/internal/errs"
-)
-
-const (
-	maxFileBytes = 16 << 20
-	maxDepth     = 64      // of types, values, names that stand for others, and includes
-	maxValues    = 1 << 20 // in one file, once its constants are spelled out
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 // Kind is a family of types.
@@ -144,8 +139,8 @@ func parse(name, text string, l *loader) (f *File, err error) {
 			panic(failure)
 		}
 	}()
-	if len(text) > maxFileBytes {
-		return nil, fmt.Errorf("%s: %w: past the limit of %d MiB", name, errs.Invalid, maxFileBytes>>20)
+	if len(text) > limits.SchemaBytes {
+		return nil, fmt.Errorf("%s: %w: past the limit of %d MiB", name, errs.Invalid, limits.SchemaBytes>>20)
 	}
 	f = &File{includes: map[string]*File{}, types: map[string]*Type{}, typedefs: map[string]*typeSyntax{}, constants: map[string]*constant{}}
 	p := parser{lexer: lexer{file: name, text: strings.TrimPrefix(text, "\ufeff"), line: 1}, defined: f, loader: l}
@@ -169,7 +164,7 @@ func (l *loader) load(path string) (*File, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(file, limits.SchemaBytes+1))
 	if err != nil {
 		return nil, err
 	}
@@ -191,8 +186,8 @@ func (l *loader) include(name token) *File {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if slices.Contains(l.open, path) || len(l.open) >= maxDepth {
-			fail(name, "includes form a circle, or are more than %d deep, at %q", maxDepth, name.text)
+		if slices.Contains(l.open, path) || len(l.open) >= limits.SchemaDepth {
+			fail(name, "includes form a circle, or are more than %d deep, at %q", limits.SchemaDepth, name.text)
 		}
 		f, err := l.load(path)
 		if err != nil {

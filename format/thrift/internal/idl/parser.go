@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 // typeSyntax is a type whose names are not yet looked up.
@@ -216,8 +218,8 @@ func (p *parser) field(f *Field) token {
 
 func (p *parser) typeSyntax(depth int) *typeSyntax {
 	t := &typeSyntax{name: p.need(word, "a type")}
-	if depth > maxDepth {
-		fail(t.name, "types nest more than %d deep", maxDepth)
+	if depth > limits.SchemaDepth {
+		fail(t.name, "types nest more than %d deep", limits.SchemaDepth)
 	}
 	if name := t.name.text; name == "list" || name == "set" || name == "map" {
 		p.cppType()
@@ -242,8 +244,8 @@ func (p *parser) cppType() {
 
 func (p *parser) value(depth int) *valueSyntax {
 	v := &valueSyntax{token: p.next}
-	if depth > maxDepth {
-		fail(v.token, "values nest more than %d deep", maxDepth)
+	if depth > limits.SchemaDepth {
+		fail(v.token, "values nest more than %d deep", limits.SchemaDepth)
 	}
 	switch {
 	case p.accept("["):

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/tablestore/tablestore/internal/limits"
 )
 
 // resolve follows the parse, since a name may be used before its definition.
@@ -32,8 +34,8 @@ func (f *File) resolveType(s *typeSyntax, depth int) *Type {
 	if s.resolved != nil {
 		return s.resolved
 	}
-	if depth > maxDepth {
-		fail(s.name, "typedefs form a circle, or are more than %d deep, at %s", maxDepth, s.name)
+	if depth > limits.SchemaDepth {
+		fail(s.name, "typedefs form a circle, or are more than %d deep, at %s", limits.SchemaDepth, s.name)
 	}
 	owner, name := f.owner(s.name.text)
 	kind := slices.Index(kindNames, s.name.text)
@@ -59,8 +61,8 @@ func (f *File) resolveType(s *typeSyntax, depth int) *Type {
 }
 
 func (f *File) resolveValue(s *valueSyntax, t *Type, depth int, count *int) *Value {
-	if *count++; depth > maxDepth || *count > maxValues {
-		fail(s.token, "constants form a circle, are more than %d deep or hold more than %d values", maxDepth, maxValues)
+	if *count++; depth > limits.SchemaDepth || *count > limits.RecordItems {
+		fail(s.token, "constants form a circle, are more than %d deep or hold more than %d values", limits.SchemaDepth, limits.RecordItems)
 	}
 	if s.class == word {
 		return f.resolveName(s.token, t, depth, count)
