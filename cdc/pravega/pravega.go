@@ -47,6 +47,9 @@ type stream struct {
 
 // parse reads a URL that may have the named parameters. It dials nothing.
 func parse(text string, known ...string) (*stream, error) {
+	if strings.Contains(text, "@") { // wherever it is: a password may hold / ? or #
+		return nil, errSecurity
+	}
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "pravega" || u.Hostname() == "" || strings.Contains(u.Host, ",") || u.Fragment != "" {
 		return nil, badURL("it must look like pravega://HOST:PORT/SCOPE/STREAM")
@@ -55,7 +58,7 @@ func parse(text string, known ...string) (*stream, error) {
 	if err != nil {
 		return nil, badURL("its parameters must look like NAME=VALUE&NAME=VALUE")
 	}
-	if u.User != nil || parameters.Has("tls") || parameters.Has("auth") {
+	if parameters.Has("tls") || parameters.Has("auth") {
 		return nil, errSecurity
 	}
 	known = append(known, "timeout")

@@ -15,6 +15,7 @@ func TestBadURLsAreRefusedByName(t *testing.T) {
 		"pravega://127.0.0.1/a/b_c":                   "hyphens",
 		"pravega://127.0.0.1/a/b?tls=true":            "TLS and authentication",
 		"pravega://me:secret@127.0.0.1/a/b":           "TLS and authentication",
+		"pravega://me:1?secret@127.0.0.1/a/b":         "TLS and authentication",
 		"pravega://127.0.0.1/a/b?group=g":             `"group"`,
 		"pravega://127.0.0.1/a/b?timeout=0":           "timeout",
 		"pravega://127.0.0.1/a/b?timeout=1&timeout=2": "twice",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -56,8 +57,12 @@ func interrupted(ctx context.Context, err error) bool {
 	return ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
 }
 
-// oneLine folds joined errors and cobra's suggestions.
+// A URL that is typed in the wrong place is quoted as a bad command, name or file.
+var urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)\S*(@)|(\bpassword=)[^\s&"]+`)
+
+// oneLine folds joined errors and cobra's suggestions, and hides passwords.
 func oneLine(message string) string {
+	message = urlPassword.ReplaceAllString(message, "$1$3***$2")
 	message = strings.ReplaceAll(strings.TrimSpace(message), "\n\nDid you mean this?\n\t", "; did you mean ")
 	return strings.NewReplacer("\n\t", " or ", "\n", "; ").Replace(message)
 }

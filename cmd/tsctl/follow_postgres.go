@@ -99,6 +99,9 @@ func (s *postgresSink) takeParameters(location string) (string, error) {
 		"nanoseconds":    {choice(&s.TruncateNanoseconds, "truncate"), "reject or truncate"},
 	}
 	location, query, _ := strings.Cut(location, "?")
+	if strings.Contains(query, "@") { // then the ? may be a password's
+		return "", usagef("--to: the URL is malformed: write %%3F for ? before the host, and %%40 for @ after it")
+	}
 	separator := "?"
 	for pair := range strings.SplitSeq(query, "&") {
 		name, escaped, _ := strings.Cut(pair, "=")

@@ -43,6 +43,9 @@ func (f *serverFlags) checkServer(cmd *cobra.Command) error {
 	case given("warehouse") || given("cache-dir") || given("cache-size"):
 		return errors.New("--server has a warehouse and a cache of its own: leave out --warehouse, --cache-dir and --cache-size")
 	}
+	if strings.ContainsAny(f.server, "@?") {
+		return errors.New("--server takes only an address: put the token in $TSCTL_TOKEN or --token-file")
+	}
 	if _, _, err := net.SplitHostPort(strings.TrimPrefix(f.server, "tls://")); err != nil {
 		return fmt.Errorf("--server %q is not HOST:PORT or tls://HOST:PORT", f.server)
 	}

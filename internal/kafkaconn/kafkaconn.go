@@ -32,6 +32,9 @@ const (
 	envKey      = "TABLESTORE_KAFKA_KEY_FILE"
 )
 
+// MaxTopicBytes is Kafka's limit on a topic's name.
+const MaxTopicBytes = 249
+
 // Target is what a URL names.
 type Target struct {
 	Brokers []string
@@ -62,8 +65,8 @@ func Parse(location string, own ...string) (*Target, error) {
 			return nil, invalid("broker %d is not of the form HOST:PORT", i+1)
 		}
 	}
-	if len(path) > 249 || strings.ContainsFunc(path, outsideTopicName) {
-		return nil, invalid("a topic's name has at most 249 letters, digits, '.', '_' and '-'")
+	if len(path) > MaxTopicBytes || strings.ContainsFunc(path, outsideTopicName) || path == "." || path == ".." {
+		return nil, invalid("a topic's name has at most %d letters, digits, '.', '_' and '-', and is not '.' or '..'", MaxTopicBytes)
 	}
 	var err error
 	if t.Params, err = parameters(query, append([]string{"tls", "sasl"}, own...)); err != nil {

@@ -45,6 +45,8 @@ func TestRefusalsNameTheCauseAndNoSecret(t *testing.T) {
 		"kafka://":                       "HOST:PORT",
 		"kafka://a:1,user:secret":        "broker 2",
 		"kafka://user:secret@a:1":        envPassword,
+		"kafka://a:1/secret?x@b:1":       envPassword,
+		"kafka://a:1/..":                 "topic",
 		"kafka://a:1/a/b":                "topic",
 		"kafka://a:1?password=secret":    `"password"`,
 		"kafka://a:1?password=%secret":   "NAME=VALUE",

@@ -39,7 +39,11 @@ func open(_ context.Context, location, tableID string) (logstore.Log, error) {
 		}
 		l.replicas = int(n)
 	}
-	if l.partition, err = connect(target, cmp.Or(target.Path, "tablestore")+"-"+tableID); err != nil {
+	suffix := "-" + tableID
+	if room := kafkaconn.MaxTopicBytes - len(suffix); len(target.Path) > room {
+		return nil, errs.Newf(errs.Invalid, "Kafka URL: the topic's name ends in the table's id, which leaves %d bytes for its prefix", room)
+	}
+	if l.partition, err = connect(target, cmp.Or(target.Path, "tablestore")+suffix); err != nil {
 		return nil, err
 	}
 	return l, nil

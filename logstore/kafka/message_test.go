@@ -53,3 +53,10 @@ func TestReplicatedTopicNeedsTwoInSync(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestPrefixLeavesRoomForTheTablesID(t *testing.T) {
+	_, err := open(t.Context(), "kafka://127.0.0.1:1/"+strings.Repeat("x", 213), strings.Repeat("0", 36))
+	if !errors.Is(err, errs.Invalid) || !strings.Contains(err.Error(), "212 bytes") {
+		t.Errorf("got %v", err)
+	}
+}
