@@ -109,6 +109,9 @@ func (r *repair) run(ctx context.Context) error {
 		r.findDonors()
 	}
 	filled := r.fill()
+	if filled == nil {
+		return r.runHalves(ctx)
+	}
 	defer filled.Release()
 	perRow := (columns.Size(filled)-columns.Size(r.batch))/int64(len(r.doubts)) + 1
 	r.step = int(max(1, min(int64(2*r.step), largestStep, stepBytes/max(perRow, 1))))
@@ -124,6 +127,23 @@ func (r *repair) run(ctx context.Context) error {
 		r.departed = nil // the next row does not follow it
 	}
 	return err
+}
+
+// runHalves starts over on each half of the doubts.
+func (r *repair) runHalves(ctx context.Context) error {
+	half := len(r.doubts) / 2
+	cuts := []int{0, r.doubts[half-1].row + 1, int(r.batch.NumRows())}
+	for i, some := range [][]doubt{r.doubts[:half], r.doubts[half:]} {
+		part := &repair{Target: r.Target, batch: r.batch.NewSlice(int64(cuts[i]), int64(cuts[i+1]))}
+		for _, d := range some {
+			part.doubts = append(part.doubts, doubt{row: d.row - cuts[i], unchanged: d.unchanged, padded: d.padded})
+		}
+		err := part.run(ctx)
+		if part.batch.Release(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // inquire finds the states, ahead of the batch, of the keys that the doubts turn on.
@@ -197,7 +217,8 @@ func (r *repair) findDonors() (missing map[string]*inquiry, depth int64) {
 	return missing, depth
 }
 
-// fill returns the batch with its donors' values.
+// fill returns the batch with its donors' values, or nil if those of several
+// doubts are far more than a step should hold.
 func (r *repair) fill() arrow.RecordBatch {
 	rows, cells := int(r.batch.NumRows()), map[int][]columns.Row{}
 	for _, d := range r.doubts {
@@ -218,7 +239,14 @@ func (r *repair) fill() arrow.RecordBatch {
 	arrays := slices.Clone(r.batch.Columns())
 	for column, from := range cells {
 		one := arrow.NewSchema([]arrow.Field{r.layout.lenient.Arrow().Field(column)}, nil)
-		arrays[column] = columns.GatherRows(mem, one, []int{column}, from).Column(0)
+		sources, refs := columns.RefsOf(from)
+		gatherer := columns.NewProjectingGatherer(one, []int{column}, sources)
+		for _, to := range gatherer.Pieces(refs, columns.ArraySize(arrays[column])+2*stepBytes) {
+			if to < rows && len(r.doubts) > 1 {
+				return nil
+			}
+		}
+		arrays[column] = gatherer.Column(mem, 0, refs)
 	}
 	return array.NewRecordBatch(r.layout.Changes(), arrays, int64(rows))
 }

@@ -3,6 +3,7 @@ package cdc
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -144,4 +145,19 @@ func TestEvolution(t *testing.T) {
 			t.Errorf("%s gave %s, want %s", given, got, want)
 		}
 	}
+}
+
+// Many small values make the step long, and then one large value is repeated throughout it.
+func TestLargeUnchangedValueIsFilledInParts(t *testing.T) {
+	f := newDocs(t)
+	target, large := f.open(Options{Source: "db", Logged: true}), strings.Repeat("x", 1<<20)
+	f.commit(target, insert("1", large))
+	target.step, target.loggedBytes = largestStep, 1<<30
+	changes := slices.Repeat([]change{update("1", unchanged)}, 10)
+	f.check(f.write(target, slices.Concat(changes, []change{remove("1"), insert("2", unchanged)}, slices.Repeat([]change{update("2", unchanged)}, 10))...))
+	if n := len(target.pending.batches); n != 2 {
+		t.Errorf("the rows are in %d batches", n)
+	}
+	f.check(target.Commit(t.Context(), "end"))
+	f.has(map[string]row{"2": insert("2", large).row})
 }

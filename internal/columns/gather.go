@@ -3,7 +3,7 @@
 //
 // Sources are borrowed and may be slices. Results are the caller's to release.
 // One result holds at most 2 GiB of strings per column, which is Arrow's limit;
-// Gatherer.Fit tells a caller with huge values where to cut.
+// Gatherer.Fit and Pieces tell a caller with huge values where to cut.
 package columns
 
 import (

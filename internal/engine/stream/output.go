@@ -134,13 +134,27 @@ func (o *output) restate(batch arrow.RecordBatch, records []columns.Row) error {
 	return o.pushRows(rows, kinds)
 }
 
+// pieceBytes bounds a batch of stored rows, which may be far larger than the changes that call for them.
+const pieceBytes = 16 << 20
+
 func (o *output) pushRows(rows []columns.Row, kinds []int8) error {
-	if len(rows) == 0 {
-		return nil
+	sources, refs := columns.RefsOf(rows)
+	gatherer, from := columns.NewProjectingGatherer(o.selection.Schema, o.selection.Columns, sources), 0
+	for _, to := range gatherer.Pieces(refs, pieceBytes) {
+		if schema.RowKind(kinds[to-1]) == schema.UpdateBefore {
+			to++ // the halves of an update stay together
+		}
+		if to <= from {
+			continue
+		}
+		batch := gatherer.Gather(o.mem, refs[from:to])
+		err := o.push(batch.Columns(), kinds[from:to])
+		if batch.Release(); err != nil {
+			return err
+		}
+		from = to
 	}
-	batch := columns.GatherRows(o.mem, o.selection.Schema, o.selection.Columns, rows)
-	defer batch.Release()
-	return o.push(batch.Columns(), kinds)
+	return nil
 }
 
 func (o *output) visible(records []columns.Row) []bool {
@@ -157,11 +171,14 @@ func (o *output) visible(records []columns.Row) []bool {
 	for i, column := range used {
 		fields[i] = arrow.Field{Type: o.shape.Schema.Arrow().Field(column).Type, Nullable: true}
 	}
-	batch := columns.GatherRows(o.mem, arrow.NewSchema(fields, nil), used, records)
-	defer batch.Release()
-	matches := make([]bool, len(records))
-	for _, i := range f.Select(func(column int) arrow.Array { return batch.Column(slices.Index(used, column)) }, len(records), nil) {
-		matches[i] = visible[i]
+	sources, refs := columns.RefsOf(records)
+	gatherer, matches := columns.NewProjectingGatherer(arrow.NewSchema(fields, nil), used, sources), make([]bool, len(records))
+	for from, to := range gatherer.Pieces(refs, pieceBytes) {
+		batch := gatherer.Gather(o.mem, refs[from:to])
+		for _, i := range f.Select(func(column int) arrow.Array { return batch.Column(slices.Index(used, column)) }, to-from, nil) {
+			matches[from+int(i)] = visible[from+int(i)]
+		}
+		batch.Release()
 	}
 	return matches
 }
