@@ -39,7 +39,7 @@ func raiseTrimPoint(ctx context.Context, log Log, store blob.Store, before int64
 	if before = min(before, end); err != nil || before <= point {
 		return 0, err
 	}
-	if err := store.Put(ctx, trimDir+"/"+numbered(before, ""), nil); err != nil {
+	if err := putTrimPoint(ctx, store, before); err != nil {
 		return 0, err
 	}
 	for _, e := range old {
@@ -61,4 +61,8 @@ func checkKept(ctx context.Context, store blob.Store, offset int64) error {
 		return err
 	}
 	return fmt.Errorf("log %s: offset %d has %w; the first one kept is %d", store.Path(""), offset, errs.Expired, point)
+}
+
+func putTrimPoint(ctx context.Context, store blob.Store, point int64) error {
+	return store.Put(ctx, trimDir+"/"+numbered(point, ""), nil)
 }
