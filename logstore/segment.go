@@ -214,12 +214,23 @@ func (s *segment) checkTorn(offset int64) error {
 	return nil
 }
 
-// secure makes a record durable that its writer may not have synced yet. It
-// returns errBlank if the writer's sync failed and it withdrew the record.
+// secure makes a record durable that its writer has not vouched for. It returns
+// errBlank or errDamaged if a failed sync has left the record in the cache alone:
+// read again after an eviction, it is either on the disk or due to be written.
 func (s *segment) secure(r Record) error {
-	if err := s.file.Sync(); err != nil {
+	s.file.Evict(s.position(r.Offset), r.Next-r.Offset)
+	again, err := s.read(r.Offset, 0)
+	if err != nil {
 		return err
 	}
+	if !bytes.Equal(again.Data, r.Data) {
+		return errBlank
+	}
+	return s.file.Sync()
+}
+
+// recheck returns errBlank if another record has taken the place of one read earlier.
+func (s *segment) recheck(r Record) error {
 	header := make([]byte, recordHeaderBytes)
 	if err := s.readAt(header, r.Offset); err != nil {
 		return err

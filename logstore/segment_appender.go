@@ -119,13 +119,10 @@ func (a *segmentAppender) append(r Record) error {
 		return err
 	}
 	if err := a.segment.file.Sync(); err != nil {
-		// The cache may go on showing bytes that the disk never got, and a
-		// reader's own sync would then succeed. Written again, they are dirty
-		// again. Erasing them is the last resort: another process may have
-		// synced the record already, and flushed it.
-		if a.write(r) != nil {
-			_, _ = a.segment.file.WriteAt(zeros[:recordHeaderBytes], a.segment.position(r.Offset))
-		}
+		// The cache may go on showing bytes that the disk never got. Written
+		// again, they are dirty again, for readers whose system cannot evict. They
+		// are never erased: another process may have synced and flushed them.
+		_ = a.write(r)
 		return err
 	}
 	a.end.Store(r.Next)

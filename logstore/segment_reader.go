@@ -92,7 +92,7 @@ func (r *segmentReader) refreshMark() error {
 // right now, or was acknowledged before a power cut took the mark back.
 func (r *segmentReader) settle(record Record, err error) error {
 	if err == nil {
-		err = r.segment.secure(record)
+		err = r.secure(record)
 	}
 	if errors.Is(err, errDamaged) {
 		if err := r.segment.checkTorn(r.offset); err != nil {
@@ -103,6 +103,19 @@ func (r *segmentReader) settle(record Record, err error) error {
 		return io.EOF
 	}
 	return err
+}
+
+// secure first syncs beside the owner, who has usually moved the mark by then.
+// That spares a running owner the eviction of its pages.
+func (r *segmentReader) secure(record Record) error {
+	if err := errors.Join(r.segment.file.Sync(), r.refreshMark()); err != nil {
+		return err
+	}
+	if r.durable < record.Next {
+		return r.segment.secure(record)
+	}
+	// What the mark covers may be a new owner's record in the same place.
+	return r.segment.recheck(record)
 }
 
 // findSegment opens the segment that holds the offset, or returns io.EOF if it

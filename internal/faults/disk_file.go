@@ -137,6 +137,19 @@ func (h *handle) Sync() error {
 	})
 }
 
+func (h *handle) Evict(offset, size int64) {
+	_ = h.do("evict", func() error { // a killed process changes nothing
+		n := h.node
+		for sector := int(offset) / sectorBytes; sector*sectorBytes < min(int(offset+size), len(n.data)); sector++ {
+			if _, dirty := n.dirty[sector]; !dirty {
+				at := sector * sectorBytes
+				copy(n.data[at:min(at+sectorBytes, len(n.data))], n.stored[min(at, len(n.stored)):])
+			}
+		}
+		return nil
+	})
+}
+
 // failSync does what Linux does when a sync fails: the sectors count as clean,
 // although the disk may lack them. The cache may or may not go on showing them.
 func (h *handle) failSync() {

@@ -21,6 +21,14 @@ func (f osFile) Sync() error {
 	}
 }
 
+// The cache drops only whole units, and has none larger than this.
+const largestCacheUnit = 2 << 20
+
+func (f osFile) Evict(offset, size int64) {
+	from := offset - offset%largestCacheUnit
+	_ = unix.Fadvise(int(f.Fd()), from, offset+size+largestCacheUnit-from, unix.FADV_DONTNEED) // only advice
+}
+
 // StartSync begins to write a range out. A later Sync reports any failure.
 func (f osFile) StartSync(offset, size int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, size, unix.SYNC_FILE_RANGE_WRITE)

@@ -57,6 +57,9 @@ type File interface {
 	// Sync makes the contents and the size durable, whoever wrote them. It also
 	// works on a file that is open only for reading.
 	Sync() error
+	// Evict asks the cache to drop what it counts as written in a range. After a
+	// failed Sync that may be more than the disk has, although later ones succeed.
+	Evict(offset, size int64)
 }
 
 // ReadFile returns the contents of a file.
