@@ -73,5 +73,7 @@ func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch, options ...
 	return Position(position), err
 }
 
-// Close flushes and gives up the log.
+// Close flushes and gives up the log. It returns at most a second after ctx
+// ends; if the storage is stalled, the log is then given up in the background.
+// Acknowledged rows are safe either way.
 func (w *Writer) Close(ctx context.Context) error { return w.engine.Close(ctx) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -137,6 +138,7 @@ func sameFile(a, b *manifest.File) bool { return a.Name == b.Name }
 
 // runJobs commits the merges that succeed, so that one damaged bucket holds up no other.
 func (k *Keeper) runJobs(ctx context.Context, v *view.View, jobs []*job, full bool) error {
+	begun := time.Now()
 	var group errgroup.Group
 	group.SetLimit(parallelMerges())
 	for _, j := range jobs {
@@ -148,7 +150,7 @@ func (k *Keeper) runJobs(ctx context.Context, v *view.View, jobs []*job, full bo
 		})
 	}
 	failure := group.Wait()
-	won, err := k.commit(ctx, jobs, full)
+	won, err := k.commit(ctx, jobs, full, begun)
 	for _, j := range jobs {
 		if len(won) > 0 && won[0] == j { // both are in the same order
 			won = won[1:]
@@ -169,7 +171,7 @@ func (k *Keeper) runJobs(ctx context.Context, v *view.View, jobs []*job, full bo
 }
 
 // commit commits the jobs whose inputs are still in the table.
-func (k *Keeper) commit(ctx context.Context, jobs []*job, full bool) (won []*job, err error) {
+func (k *Keeper) commit(ctx context.Context, jobs []*job, full bool, begun time.Time) (won []*job, err error) {
 	_, err = k.table.Commit(ctx, func(parent *manifest.Version, change *manifest.Change) error {
 		change.Kind, change.Operation, won = manifest.Compact, view.OpCompaction, nil
 		if full {
@@ -181,7 +183,7 @@ func (k *Keeper) commit(ctx context.Context, jobs []*job, full bool) (won []*job
 				change.Added, change.Removed = append(change.Added, j.delta.Added...), append(change.Removed, j.delta.Removed...)
 			}
 		}
-		if len(won) == 0 {
+		if len(won) == 0 || TooOld(begun) {
 			return errAllLost
 		}
 		return nil

@@ -17,6 +17,10 @@ import (
 // abandoned. Files older than half of it are never committed.
 const OrphanAge = 24 * time.Hour
 
+// TooOld reports whether files begun at some time may no longer be committed. It
+// goes by the wall clock, as the monotonic one stops while a machine sleeps.
+func TooOld(begun time.Time) bool { return time.Since(begun.Round(0)) > OrphanAge/2 }
+
 // pinPrefix starts the names of the consumers that running overwrites hold.
 const pinPrefix = "tablestore-overwrite-"
 
@@ -24,13 +28,7 @@ const pinPrefix = "tablestore-overwrite-"
 // from expiring until unpin is called, or for OrphanAge if the process dies.
 func Pin(ctx context.Context, t *view.Table) (v *view.View, unpin func(), err error) {
 	name := pinPrefix + uuid.NewString()
-	unpin = func() {
-		ctx, stop := context.WithTimeout(context.Background(), time.Minute)
-		defer stop()
-		if err := t.Meta.DeleteConsumer(ctx, name); err != nil && !errors.Is(err, errs.NotFound) {
-			t.Logger.Warn("an ended overwrite holds back expiry for a day", "consumer", name, "error", err)
-		}
-	}
+	unpin = func() { release(t, name) }
 	for v = t.Last(); ; {
 		err := t.Meta.SaveConsumer(ctx, manifest.Consumer{Name: name, Snapshot: v.Version.ID})
 		if errors.Is(err, errs.Expired) {
@@ -43,6 +41,14 @@ func Pin(ctx context.Context, t *view.Table) (v *view.View, unpin func(), err er
 			return nil, nil, err
 		}
 		return v, unpin, nil
+	}
+}
+
+func release(t *view.Table, consumer string) {
+	ctx, stop := context.WithTimeout(context.Background(), time.Minute)
+	defer stop()
+	if err := t.Meta.DeleteConsumer(ctx, consumer); err != nil && !errors.Is(err, errs.NotFound) {
+		t.Logger.Warn("an ended overwrite holds back expiry for a day", "consumer", consumer, "error", err)
 	}
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/tablestore/tablestore/internal/engine/upkeep"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/manifest"
 )
@@ -39,12 +41,13 @@ func (t *Table) flushTo(ctx context.Context, offset int64) error {
 }
 
 func (t *Table) flush(ctx context.Context, v *view.View) error {
+	begun := time.Now()
 	files, err := t.writeRuns(ctx, v.Shape, v.Tail.Sort(v.BucketCount), encoders(v.Shape, v.Tail), nextSequence(v.Version, 0))
 	if err != nil {
 		return err
 	}
 	_, err = t.Commit(ctx, func(parent *manifest.Version, change *manifest.Change) error {
-		if parent.LogOffset != v.Version.LogOffset {
+		if parent.LogOffset != v.Version.LogOffset || upkeep.TooOld(begun) {
 			return errOvertaken
 		}
 		change.Kind, change.Operation, change.Added = manifest.Append, view.OpFlush, files

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tablestore/tablestore/internal/engine/upkeep"
 	"github.com/tablestore/tablestore/internal/engine/view"
 )
 
@@ -110,6 +111,7 @@ func (f *flusher) run(ctx context.Context) {
 }
 
 func (f *flusher) flush(ctx context.Context) error {
+	upkeep.YieldTurn(ctx, f.table.Table, f.quit)
 	began := time.Now()
 	f.table.Keeper.Throttle(ctx)
 	v := f.table.Last()

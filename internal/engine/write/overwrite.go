@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -14,6 +13,9 @@ import (
 	"github.com/tablestore/tablestore/manifest"
 	"github.com/tablestore/tablestore/schema"
 )
+
+// unaidedAttempts is how many races an overwrite loses before it asks for a turn.
+const unaidedAttempts = 2
 
 // overwrite replaces what some partitions held in its base snapshot. Its commit
 // removes all their present files, so it first replays over its own rows
@@ -118,11 +120,20 @@ func (o *overwrite) commit(ctx context.Context, s *stage, advances Advances) err
 	if _, err := o.catchUp(ctx, s, o.table.Last().Version); err != nil {
 		return err
 	}
+	attempts := 0
+	defer func() {
+		if attempts > unaidedAttempts {
+			upkeep.EndTurn(o.table.Table)
+		}
+	}()
 	_, err = o.table.Commit(ctx, func(parent *manifest.Version, change *manifest.Change) (err error) {
+		if attempts++; attempts > unaidedAttempts {
+			upkeep.AskForTurn(ctx, o.table.Table, o.base.Version.ID)
+		}
 		if change.Added, err = o.catchUp(ctx, s, parent); err != nil {
 			return err
 		}
-		if s.hasSpilled() && time.Since(s.born) > upkeep.OrphanAge/2 {
+		if s.hasSpilled() && upkeep.TooOld(s.born) {
 			return errs.Newf(errs.Conflict, "the overwrite has run for more than %s, so its files may have been taken for orphans", upkeep.OrphanAge/2)
 		}
 		for _, p := range parent.Partitions() {

@@ -182,9 +182,10 @@ func (x *Txn) commit(ctx context.Context, advances Advances) error {
 
 // commitBuffer keeps the rows in memory, in case they must be written again.
 func (x *Txn) commitBuffer(ctx context.Context, advances Advances) error {
+	begun := time.Now()
 	files, err := x.stage.write(ctx, x.stage.buffer, nextSequence(x.table.Last().Version, x.gap))
 	if err == nil {
-		err = x.commitFiles(ctx, files, advances)
+		err = x.commitFiles(ctx, files, begun, advances)
 	}
 	if err != nil {
 		x.table.Discard(files, err)
@@ -197,16 +198,16 @@ func (x *Txn) commitSpilled(ctx context.Context, advances Advances) error {
 	if err != nil {
 		return err
 	}
-	if time.Since(x.stage.born) > upkeep.OrphanAge/2 {
-		return errOvertaken // so old that they might soon pass for orphans
-	}
-	return x.commitFiles(ctx, files, advances)
+	return x.commitFiles(ctx, files, x.stage.born, advances)
 }
 
-func (x *Txn) commitFiles(ctx context.Context, files []*manifest.File, advances Advances) error {
+func (x *Txn) commitFiles(ctx context.Context, files []*manifest.File, begun time.Time, advances Advances) error {
 	_, err := x.table.Commit(ctx, func(parent *manifest.Version, change *manifest.Change) error {
 		if err := x.table.advanceSources(change, advances); err != nil {
 			return err
+		}
+		if upkeep.TooOld(begun) {
+			return errOvertaken
 		}
 		change.Kind, change.Operation, change.Added = manifest.Append, view.OpTransaction, files
 		return checkOnTop(parent, files)

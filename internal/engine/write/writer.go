@@ -18,6 +18,9 @@ import (
 // A store that answers nothing for this long has failed.
 const appendTimeout, releaseTimeout = 2 * time.Minute, 10 * time.Second
 
+// closeGrace lets a Close whose context has ended give up the log before it returns.
+const closeGrace = time.Second
+
 var errWriterClosed = errs.Newf(errs.Closed, "the writer is closed")
 
 // Writer owns a table's log.
@@ -42,6 +45,7 @@ type Writer struct {
 	patience time.Duration
 
 	closing  sync.Once
+	closed   chan struct{}
 	closeErr error
 }
 
@@ -57,7 +61,7 @@ func (t *Table) Writer(ctx context.Context, claim Claim) (*Writer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t.Name, err)
 	}
-	w := &Writer{table: t, appender: appender, disown: t.OwnLog()}
+	w := &Writer{table: t, appender: appender, disown: t.OwnLog(), closed: make(chan struct{})}
 	// The view must reach the end of what earlier owners wrote, and then keep
 	// up with others' commits.
 	if _, err = t.Refresh(ctx); err == nil {
@@ -73,10 +77,11 @@ func (t *Table) Writer(ctx context.Context, claim Claim) (*Writer, error) {
 	return w, nil
 }
 
-// CloseWriters closes the writers that are still open.
+// CloseWriters closes the writers that are still open, and waits until they are closed.
 func (t *Table) CloseWriters(ctx context.Context) (err error) {
 	for w := range t.writers.Range {
 		err = errors.Join(err, w.(*Writer).Close(ctx))
+		<-w.(*Writer).closed
 	}
 	return err
 }
@@ -132,25 +137,44 @@ func (w *Writer) refuse(reason error) (wasOpen bool) {
 	return wasOpen
 }
 
-// Close waits for the writes under way, flushes, and gives up the log.
+// Close waits for the writes under way, flushes, and gives up the log. If ctx
+// ends first, what cannot be interrupted goes on in the background.
 func (w *Writer) Close(ctx context.Context) error {
 	w.closing.Do(func() {
 		healthy := w.refuse(errWriterClosed)
-		defer w.abort()
-		defer context.AfterFunc(ctx, w.abort)()
-		w.active.Wait()
-		w.flusher.stop(ctx)
-		if healthy {
-			w.closeErr = w.table.flushTo(ctx, w.table.Last().Offset)
-		}
-		// Even if ctx has ended, the next writer should not need a takeover.
-		releasing, stop := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
-		defer stop()
-		if err := w.appender.Close(releasing); healthy {
-			w.closeErr = errors.Join(w.closeErr, err)
-		}
-		w.disown()
-		w.table.writers.Delete(w)
+		go func() {
+			defer close(w.closed)
+			w.closeErr = w.finish(ctx, healthy)
+		}()
 	})
-	return w.closeErr
+	select {
+	case <-w.closed:
+		return w.closeErr
+	case <-ctx.Done():
+	}
+	select {
+	case <-w.closed:
+		return w.closeErr
+	case <-time.After(closeGrace):
+		return fmt.Errorf("close the writer of %s: %w", w.table.Name, ctx.Err())
+	}
+}
+
+func (w *Writer) finish(ctx context.Context, healthy bool) (err error) {
+	defer w.abort()
+	defer context.AfterFunc(ctx, w.abort)()
+	w.active.Wait()
+	w.flusher.stop(ctx)
+	if healthy {
+		err = w.table.flushTo(ctx, w.table.Last().Offset)
+	}
+	// Even if ctx has ended, the next writer should not need a takeover.
+	releasing, stop := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer stop()
+	if kept := w.appender.Close(releasing); healthy {
+		err = errors.Join(err, kept)
+	}
+	w.disown()
+	w.table.writers.Delete(w)
+	return err
 }
