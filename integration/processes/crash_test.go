@@ -5,7 +5,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -23,42 +25,83 @@ func dawdle(random *rand.Rand, limit time.Duration) {
 	time.Sleep(time.Duration(random.Int64N(int64(limit))))
 }
 
+// victims are the roles that are killed. Each advances a source of its own name.
+var victims = []string{"writer", "transactor", "overwriter"}
+
+// Each round kills the writer and, in turns, the transactor or the overwriter,
+// which would only conflict with each other. All flush, compact and expire.
 func TestKilledProcessesLoseAndRepeatNothing(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, b backend) {
 		f := b.create(t, summed, busy, options{"snapshot.num-retained.max": "20"})
 		random := rand.New(rand.NewPCG(*seed, 0))
-		sources := [2]string{"writer", "transactor"}
 		follower, model := f.follower("follower")
-		var applied [2]int
+		applied, killed := map[string]int{}, map[string]int{}
 		for round := range (*kills + 1) / 2 {
-			children := [2]*process{f.start(sources[0], sources[0]), f.start(sources[1], sources[1])}
-			// Every fourth round strikes while the processes recover from the one before.
-			if round%4 != 2 {
+			other := victims[1+round%2]
+			children := []*process{f.start("writer", "writer"), f.start(other, other)}
+			// Every fifth round strikes while the processes recover from the one before.
+			if round%5 != 2 {
 				children[0].await(1)
 				children[1].await(1)
 			}
+			least := maps.Clone(applied)
 			for _, i := range random.Perm(2) {
-				dawdle(random, 80*time.Millisecond)
-				children[i].kill()
+				child := children[i]
+				dawdle(random, b.killWindow())
+				child.kill()
+				killed[child.role]++
+				least[child.role] = max(least[child.role], child.acknowledged())
 			}
-			got, stored := f.recovered(sources)
-			for i, source := range sources {
+			got, stored := f.recovered()
+			for _, source := range victims {
 				// The step under way may be stored without having been acknowledged.
-				if least := max(children[i].acknowledged(), applied[i]); stored[i] < least {
-					t.Fatalf("round %d: step %d of the %s was acknowledged, but the table is at %d", round, least, source, stored[i])
+				if stored[source] < least[source] {
+					t.Fatalf("round %d: step %d of the %s was acknowledged, but the table is at %d", round, least[source], source, stored[source])
 				}
-				model.addSteps(source, applied[i], stored[i])
+			}
+			for _, source := range []string{"writer", "transactor"} {
+				model.addSteps(source, applied[source], stored[source])
+			}
+			if step := stored["overwriter"]; step > applied["overwriter"] {
+				maps.DeleteFunc(model, func(id key, _ int64) bool { return id.k < 0 })
+				model[generation(step)] = 1
 			}
 			applied = stored
 			same(t, fmt.Sprintf("round %d", round), got, model)
+			f.releaseOverwrites()
 		}
 		f.converge(follower, model)
-		t.Logf("%d logged writes and %d transactions", applied[0], applied[1])
+		report, err := f.table.Verify(f.ctx, nil)
+		harness.Check(t, err)
+		if len(report.Findings) > 0 {
+			t.Errorf("verify finds %v", report.Findings)
+		}
+		t.Logf("kills: %v; steps: %v", killed, applied)
 	})
 }
 
+// killWindow is about as long as a commit takes, so that a kill may meet any part of one.
+func (b backend) killWindow() time.Duration {
+	if b == s3 {
+		return 300 * time.Millisecond
+	}
+	return 80 * time.Millisecond
+}
+
+// releaseOverwrites lets expiry go on, which a killed overwrite holds back for a day.
+func (f *fixture) releaseOverwrites() {
+	f.t.Helper()
+	consumers, err := f.table.Consumers(f.ctx)
+	harness.Check(f.t, err)
+	for _, consumer := range consumers {
+		if strings.HasPrefix(consumer.Name, "tablestore-overwrite-") {
+			harness.Check(f.t, f.table.DeleteConsumer(f.ctx, consumer.Name))
+		}
+	}
+}
+
 // recovered returns the rows and the source positions that a new process finds.
-func (f *fixture) recovered(sources [2]string) (rows, [2]int) {
+func (f *fixture) recovered() (rows, map[string]int) {
 	f.t.Helper()
 	warehouse, err := tablestore.Open(f.ctx, f.location)
 	harness.Check(f.t, err)
@@ -66,11 +109,17 @@ func (f *fixture) recovered(sources [2]string) (rows, [2]int) {
 	fresh := *f
 	fresh.table, err = warehouse.Table(f.ctx, tableName)
 	harness.Check(f.t, err)
-	positions := func() [2]int { return [2]int{fresh.position(sources[0]), fresh.position(sources[1])} }
+	positions := func() map[string]int {
+		steps := map[string]int{}
+		for _, source := range victims {
+			steps[source] = fresh.position(source)
+		}
+		return steps
+	}
 	for {
 		// A server may still be completing a dead process's last request.
 		before, got := positions(), fresh.scan()
-		if positions() == before {
+		if maps.Equal(positions(), before) {
 			return got, before
 		}
 	}

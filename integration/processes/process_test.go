@@ -155,7 +155,7 @@ func (p *process) signal(s syscall.Signal) {
 func (p *process) kill() {
 	p.t.Helper()
 	p.signal(syscall.SIGKILL)
-	p.exitWith(-1)
+	p.exitWith(-1) // or it had ended by itself, and this was no kill
 }
 
 // finish asks the process to end, which it must do without an error.

@@ -69,21 +69,29 @@ func (w *worker) write(ctx context.Context) error {
 	})
 }
 
-// transact is write with a transaction for each step.
-func (w *worker) transact(ctx context.Context) error {
+// resume commits the source's steps, from where the table says that it stands.
+func (w *worker) resume(ctx context.Context, commit func(step int) error) error {
 	done, err := position(ctx, w.table, w.Source)
 	if err != nil {
 		return err
 	}
 	return w.repeat(done+1, func(step int) error {
-		err := commit(ctx, w.table, rowsOfStep(w.Source, step), advance(w.Source, step))
-		if errors.Is(err, tablestore.ErrConflict) && step == done+1 {
-			// An object store may complete the request of a process that is dead.
-			if now, unknown := position(ctx, w.table, w.Source); unknown == nil && now == step {
-				return nil
-			}
+		err := commit(step)
+		if !errors.Is(err, tablestore.ErrConflict) || step > done+1 {
+			return err
 		}
-		return err
+		// An object store may complete the request of a process that is dead.
+		if now, err := position(ctx, w.table, w.Source); err != nil || now == step {
+			return err
+		}
+		return commit(step)
+	})
+}
+
+// transact is write with a transaction for each step.
+func (w *worker) transact(ctx context.Context) error {
+	return w.resume(ctx, func(step int) error {
+		return commit(ctx, w.table, rowsOfStep(w.Source, step), advance(w.Source, step))
 	})
 }
 
@@ -100,7 +108,7 @@ func generation(step int) key { return key{"p0", -int64(step)} }
 // overwrite rewrites a partition from what it reads there. Sums show any logged
 // write that this drops or replays twice.
 func (w *worker) overwrite(ctx context.Context) error {
-	return w.repeat(1, func(step int) error {
+	return w.resume(ctx, func(step int) error {
 		txn, err := w.table.Overwrite(ctx, tablestore.Partition("p", "p0"))
 		if err != nil {
 			return err
@@ -114,7 +122,7 @@ func (w *worker) overwrite(ctx context.Context) error {
 		if err := txn.Write(ctx, held.batch()); err != nil {
 			return err
 		}
-		return txn.Commit(ctx)
+		return txn.Commit(ctx, advance(w.Source, step))
 	})
 }
 

@@ -31,14 +31,10 @@ func TestWriterOverwriterCompactorAndFollowerAtOnce(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, b backend) {
 		f := b.create(t, summed, busy, options{"snapshot.num-retained.max": "20"})
 		follower, model := f.follower("follower")
-		writer, overwriter, compactor := f.start("writer", "writer"), f.start("overwriter", ""), f.start("compactor", "")
+		writer, overwriter, compactor := f.start("writer", "writer"), f.start("overwriter", "overwriter"), f.start("compactor", "")
 		writer.await(20)
 		compactor.await(2)
-		// On S3 an overwrite's attempt to commit takes longer than the gaps between
-		// these flushes, so it may get its turn only when they end.
-		if b != s3 {
-			overwriter.await(5)
-		}
+		overwriter.await(3)
 		compactor.finish()
 		writer.finish()
 		overwriter.await(1)
