@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 )
 
@@ -17,7 +18,9 @@ type sourceTable struct {
 	Logged      bool
 	Readable    bool
 	RowSecurity bool
-	Published   bool     // whole, in the mirror's publication
+	Published   bool     // in the mirror's publication
+	Filtered    bool     // that leaves out some of its rows, columns or kinds of change
+	Within      string   // a mirrored table of which it is a partition
 	Identity    string   // d, f, i or n
 	Blind       []string // the table or its partitions, if their changes would carry no key
 	Key         []int16  // column numbers
@@ -75,7 +78,15 @@ func (c *sourceCatalog) resolve(t sourceType) sourceType {
 	}
 }
 
+// partialPublication tests a publication p. From version 18, one can add the generated columns that we leave out.
+const partialPublication = `NOT (p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND p.pubviaroot)
+  OR coalesce(to_jsonb(p) ->> 'pubgencols', 'n') <> 'n'`
+
+// A partition has a replica identity of its own, which its parent's does not change.
 const catalogQuery = `
+WITH identities AS NOT MATERIALIZED (SELECT t.oid, attname FROM pg_class t
+  JOIN pg_index ON indrelid = t.oid AND CASE t.relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
+  JOIN pg_attribute ON attrelid = t.oid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]))
 SELECT json_build_object(
   'Domains', (SELECT json_object_agg(oid, json_build_object('t', typbasetype::int8, 'm', typtypmod)) FROM pg_type WHERE typtype = 'd'),
   'Tables', json_object_agg(n.nspname || '.' || c.relname, json_build_object(
@@ -85,7 +96,12 @@ SELECT json_build_object(
     'Readable', has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'),
     'RowSecurity', row_security_active(c.oid),
     'Published', EXISTS (SELECT FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid
-      WHERE p.pubname = $2 AND r.prrelid = c.oid AND to_jsonb(r) ->> 'prqual' IS NULL AND to_jsonb(r) ->> 'prattrs' IS NULL),
+      WHERE p.pubname = $2 AND r.prrelid = c.oid),
+    'Filtered', EXISTS (SELECT FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid
+      WHERE p.pubname = $2 AND r.prrelid = c.oid
+        AND (to_jsonb(r) ->> 'prqual' IS NOT NULL OR to_jsonb(r) ->> 'prattrs' IS NOT NULL OR ` + partialPublication + `)),
+    'Within', (SELECT min(nspname || '.' || relname) FROM pg_partition_ancestors(c.oid) JOIN pg_class a ON a.oid = relid
+      JOIN pg_namespace s ON s.oid = a.relnamespace WHERE a.oid <> c.oid AND nspname || '.' || relname = ANY ($1)),
     'Key', (SELECT (indkey::int2[])[0:indnkeyatts - 1] FROM pg_index
       WHERE indrelid = c.oid AND indimmediate AND CASE c.relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END),
     'Columns', (SELECT json_agg(json_build_object(
@@ -97,7 +113,8 @@ SELECT json_build_object(
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
 LATERAL (SELECT array_agg(p.oid) AS oids, bool_and(p.relpersistence = 'p') AS logged, sum(p.relfilenode::int8) AS files,
     sum(greatest(p.reltuples, 0)::int8) FILTER (WHERE p.relkind = 'r') AS rows,
-    array_agg(p.oid::regclass::text) FILTER (WHERE p.relreplident = 'n' OR p.relreplident = 'i' AND c.relreplident <> 'i') AS blind
+    array_agg(p.oid::regclass::text) FILTER (WHERE p.relreplident = 'n' OR p.relkind = 'r' AND p.relreplident <> 'f'
+      AND NOT ARRAY(SELECT attname FROM identities WHERE oid = p.oid) @> ARRAY(SELECT attname FROM identities WHERE oid = c.oid)) AS blind
   FROM pg_class p WHERE p.oid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) || c.oid)) parts
 WHERE n.nspname || '.' || c.relname = ANY ($1)`
 
@@ -120,6 +137,7 @@ type slotFacts struct {
 	Database, Role, WALLevel string
 	MayReplicate, MayPublish bool
 	Standby                  bool
+	LogEnd                   pglogrepl.LSN // 0 on a standby
 	FreeSlots                int
 	Exists, Active, Lost     bool
 	Foreign                  bool // of another database or plugin
@@ -133,7 +151,7 @@ type slotFacts struct {
 const slotQuery = `
 SELECT json_build_object(
   'Database', quote_ident(current_database()), 'Role', quote_ident(current_user), 'WALLevel', current_setting('wal_level'),
-  'Standby', pg_is_in_recovery(),
+  'Standby', pg_is_in_recovery(), 'LogEnd', CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn() - '0/0' END,
   'MayReplicate', (SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user)
     OR EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'MEMBER')),
   'MayPublish', coalesce(pg_has_role(p.pubowner, 'USAGE'), has_database_privilege(current_database(), 'CREATE')),
@@ -141,7 +159,7 @@ SELECT json_build_object(
   'Exists', s.slot_name IS NOT NULL, 'Active', s.active, 'Lost', s.wal_status = 'lost',
   'Foreign', s.slot_name IS NOT NULL AND (s.database, s.plugin) IS DISTINCT FROM (current_database(), 'pgoutput'::name),
   'Publication', p.oid IS NOT NULL,
-  'Partial', p.puballtables OR NOT (p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND p.pubviaroot),
+  'Partial', p.puballtables OR ` + partialPublication + `,
   'Members', ARRAY(SELECT schemaname || '.' || tablename FROM pg_publication_tables WHERE pubname = $2 ORDER BY 1),
   'Owned', ARRAY(SELECT nspname || '.' || relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE nspname || '.' || relname = ANY ($1) AND pg_has_role(relowner, 'USAGE')),

@@ -23,36 +23,40 @@ const defaultConnectTimeout = 10 * time.Second
 // server is a database to connect to. It prints without its password.
 type server struct{ config *pgx.ConnConfig }
 
+// sessionSettings keep the text of a value from depending on the server's
+// settings or the role's, and timeouts meant for queries from ending a long copy.
+// They are set after the start, when a pool such as PgBouncer lets them pass,
+// and only if this version of the server has them.
+const sessionSettings = `
+SELECT pg_catalog.set_config(name, wanted, false) FROM pg_catalog.pg_settings JOIN (VALUES
+  ('DateStyle', 'ISO'), ('IntervalStyle', 'iso_8601'), ('TimeZone', 'UTC'), ('bytea_output', 'hex'), ('extra_float_digits', '3'),
+  ('standard_conforming_strings', 'on'), ('array_nulls', 'on'), ('quote_all_identifiers', 'off'),
+  ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), ('transaction_timeout', '0')
+) AS ours (name, wanted) USING (name)`
+
+// Both a URL and the parser's complaint about it may hold the password, so this quotes neither.
+var errBadURL = fmt.Errorf("%w: the PostgreSQL URL or a PG variable is malformed, or names a file that cannot be read: "+
+	"write postgres://USER@HOST:PORT/DATABASE, with %%40 for any other @, and put the password in PGPASSWORD or ~/.pgpass", tablestore.ErrInvalid)
+
 // parseServer reads a URL as libpq does: what it leaves out comes from
 // PGPASSWORD and the other PG variables, or from ~/.pgpass.
 func parseServer(url string) (*server, error) {
-	// Both the URL and the parser's complaint about it may hold the password.
-	invalid := fmt.Errorf("%w: the PostgreSQL URL or a PG variable is malformed, or names a file that cannot be read: "+
-		"write postgres://USER@HOST:PORT/DATABASE, and put the password in PGPASSWORD or ~/.pgpass", tablestore.ErrInvalid)
-	if !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") {
-		return nil, invalid
+	scheme, rest, _ := strings.Cut(url, "://")
+	// An unescaped / ? or @ in a password moves part of it into names that are looked up and printed.
+	userinfo := rest[:max(0, strings.LastIndexByte(rest, '@'))]
+	if scheme != "postgres" && scheme != "postgresql" || strings.ContainsAny(userinfo, "/?@") {
+		return nil, errBadURL
 	}
 	config, err := pgx.ParseConfig(url)
-	// An unescaped / or @ in a password moves part of it into names that are printed.
-	if err != nil || strings.Contains(config.Host+config.Database, "@") {
-		return nil, invalid
-	}
-	for name := range config.RuntimeParams {
-		if strings.Contains(name, "@") {
-			return nil, invalid
-		}
+	if err != nil {
+		return nil, errBadURL
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, defaultConnectTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "tablestore")
-	// The text of a value must not depend on the server's settings or the role's.
-	for name, value := range map[string]string{
-		"client_encoding": "UTF8", "DateStyle": "ISO", "IntervalStyle": "iso_8601", "timezone": "UTC",
-		"bytea_output": "hex", "extra_float_digits": "3", "standard_conforming_strings": "on",
-	} {
-		// The server ignores a name's case, and would take whichever spelling came last.
-		maps.DeleteFunc(config.RuntimeParams, func(given, _ string) bool { return strings.EqualFold(given, name) })
-		config.RuntimeParams[name] = value
-	}
+	// The server ignores a name's case, and would take whichever spelling came last.
+	maps.DeleteFunc(config.RuntimeParams, func(given, _ string) bool { return strings.EqualFold(given, "client_encoding") })
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error { return conn.Exec(ctx, sessionSettings).Close() }
 	return &server{config}, nil
 }
 

@@ -71,7 +71,7 @@ func newMirrorJob(warehouse *tablestore.Warehouse, url string, o MirrorOptions) 
 		return nil, err
 	}
 	// Timeouts that suit the role's queries would end a long copy.
-	for _, name := range []string{"statement_timeout", "idle_in_transaction_session_timeout", "lock_timeout"} {
+	for _, name := range []string{"statement_timeout", "lock_timeout"} {
 		source.config.RuntimeParams[name] = "0"
 	}
 	source.config.RuntimeParams["row_security"], source.config.RuntimeParams["jit"] = "off", "off"

@@ -15,6 +15,11 @@ func (s *mirrorSession) preflight(ctx context.Context) error {
 	problems := s.serverProblems()
 	for _, t := range s.tables {
 		problems = append(problems, t.problems()...)
+		// The stream would pass over new changes as ones that the table has.
+		if t.resumes() && !s.facts.Standby && t.state.LSN > s.facts.LogEnd {
+			problems = append(problems, fmt.Errorf("%s holds changes up to %s, but the server's log ends at %s, as after a restore; %s",
+				t.name, t.state.LSN, s.facts.LogEnd, t.recopyCure()))
+		}
 		if t.table == nil || t.state.Slot != "" || s.recopies(t.name) {
 			continue
 		}
@@ -115,9 +120,16 @@ func (t *mirroredTable) problems() (problems []error) {
 	problem(!source.Readable && !t.resumes(), "cannot be read: run GRANT SELECT ON %s TO %s, with USAGE on its schema", source.Quoted, role)
 	problem(source.RowSecurity && !t.resumes(), "has row security, which would hide rows from the copy: run ALTER ROLE %s BYPASSRLS", role)
 	problem(len(source.Key) == 0, "has no primary key, or a deferrable one: add one, or run ALTER TABLE %s REPLICA IDENTITY USING INDEX with a unique index", source.Quoted)
-	for _, part := range source.Blind {
-		problem(true, "would send changes without their key: run ALTER TABLE %s REPLICA IDENTITY DEFAULT", part)
+	identity := "DEFAULT"
+	if source.Identity == "i" {
+		identity = "FULL"
 	}
+	for _, part := range source.Blind {
+		problem(true, "would send changes without their key: run ALTER TABLE %s REPLICA IDENTITY %s", part, identity)
+	}
+	problem(source.Within != "", "is a partition of %s, under whose name alone its changes would come: mirror one of them, or each with a slot of its own", source.Within)
+	problem(source.Filtered, "is published only in part: publication %s must have no row filter, column list or generated columns, "+
+		"and send every kind of change WITH (publish_via_partition_root); if the mirror has run, mend that and %s", t.slot, t.recopyCure())
 	problem(slices.ContainsFunc(source.Key, func(n int16) bool { return source.column(n).Generated }), "has a generated column in its key, which PostgreSQL does not send")
 	if t.resumes() {
 		problem(source.OID != t.state.OID, "is not the table that was copied; %s", t.recopyCure())

@@ -54,6 +54,8 @@ func TestEveryTypeArrivesUnchanged(t *testing.T) {
 	f.create(columns)
 	f.write(row + "}\n" + `{"id": 2}`)
 	f.exec("ALTER DATABASE " + f.conn.Config().Database + " SET timezone = 'Asia/Shanghai'")
+	f.exec("ALTER DATABASE " + f.conn.Config().Database + " SET array_nulls = off")
+	f.exec("ALTER DATABASE " + f.conn.Config().Database + " SET quote_all_identifiers = on")
 	f.once("").ends(0, "sent 2 changes to public.t")
 	for i, c := range cases {
 		f.expect(fmt.Sprintf("SELECT c%d FROM t", i), f.query(fmt.Sprintf("VALUES (%s::%s), (NULL)", c[3], c[2])))
