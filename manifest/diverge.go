@@ -34,11 +34,11 @@ func (s *Store) readHead(ctx context.Context) (*checkpoint, error) {
 
 // checkHistory looks for every sign that latest does not continue our commits.
 // known is any snapshot that has existed.
-func (s *Store) checkHistory(ctx context.Context, mark *checkpoint, latest, known *Snapshot) error {
+func (s *Store) checkHistory(ctx context.Context, mark, head *checkpoint, latest, known *Snapshot) error {
 	if err := s.checkNotRolledBack(mark, latest); err != nil {
 		return err
 	}
-	if err := s.checkHead(ctx, latest); err != nil {
+	if err := s.checkAgainst(ctx, head, latest); err != nil {
 		return err
 	}
 	return s.checkParent(ctx, latest, known)
@@ -48,8 +48,15 @@ func (s *Store) checkHistory(ctx context.Context, mark *checkpoint, latest, know
 // back. stored is any snapshot that the caller has found in the table.
 func (s *Store) checkHead(ctx context.Context, stored *Snapshot) error {
 	head, err := s.readHead(ctx)
-	if err != nil || head == nil || head.Snapshot == stored.ID && stored.own {
+	if err != nil {
 		return err
+	}
+	return s.checkAgainst(ctx, head, stored)
+}
+
+func (s *Store) checkAgainst(ctx context.Context, head *checkpoint, stored *Snapshot) error {
+	if head == nil || head.Snapshot == stored.ID && stored.own {
+		return nil
 	}
 	const mend = "run 'tsctl recover' on the table to restore its logged rows from the log, " +
 		"or add --discard to do without them; a transaction must be run again"

@@ -19,7 +19,7 @@ func soon() time.Time { return time.Now().Add(time.Hour) }
 func checkWhole(t *testing.T, dir blob.Store) (earliest int64) {
 	t.Helper()
 	s := Open(dir)
-	earliest, latest, err := s.listRange(ctx)
+	earliest, latest, err := s.Range(ctx)
 	check(err)
 	var versions []*Version
 	for id := earliest; id <= latest; id++ {

@@ -45,12 +45,12 @@ func (s *Store) loadLatest(ctx context.Context, known *Version) (*Version, error
 	if err != nil {
 		return nil, err
 	}
-	snap, err := s.latestSnapshot(ctx, known.ID)
+	snap, head, err := s.latestInHistory(ctx, known.ID)
 	if err != nil {
 		return nil, err
 	}
 	if snap.ID == known.ID && bytes.Equal(snap.data, known.data) {
-		return known, s.checkHistory(ctx, mark, &known.Snapshot, &known.Snapshot)
+		return known, s.checkHistory(ctx, mark, head, &known.Snapshot, &known.Snapshot)
 	}
 	if snap.ID <= known.ID {
 		s.schemas.Clear() // the history was replaced, perhaps with another table's
@@ -58,7 +58,7 @@ func (s *Store) loadLatest(ctx context.Context, known *Version) (*Version, error
 	if err := s.inherit(ctx, snap); err != nil {
 		return nil, err
 	}
-	if err := s.checkHistory(ctx, mark, snap, &known.Snapshot); err != nil {
+	if err := s.checkHistory(ctx, mark, head, snap, &known.Snapshot); err != nil {
 		return nil, err
 	}
 	if snap.ID == 0 {
@@ -69,6 +69,23 @@ func (s *Store) loadLatest(ctx context.Context, known *Version) (*Version, error
 	return v, err
 }
 
+// latestInHistory is latestSnapshot that takes no leftover for the newest. It
+// also returns the head, which usually vouches for the snapshot.
+func (s *Store) latestInHistory(ctx context.Context, known int64) (*Snapshot, *checkpoint, error) {
+	snap, err := s.latestSnapshot(ctx, known)
+	if err != nil {
+		return nil, nil, err
+	}
+	head, err := s.readHead(ctx)
+	if err != nil || !snap.own || head != nil && head.Snapshot == snap.ID && head.Fingerprint == snap.stored.fingerprint() {
+		return snap, head, err
+	}
+	if err = s.checkFloor(ctx, snap.ID); errors.Is(err, errs.Expired) {
+		snap, err = s.listLatest(ctx)
+	}
+	return snap, head, err
+}
+
 // At returns the version with the given id, or errs.Expired or errs.NotFound.
 func (s *Store) At(ctx context.Context, id int64) (*Version, error) {
 	snap, err := s.Snapshot(ctx, id)
@@ -77,6 +94,9 @@ func (s *Store) At(ctx context.Context, id int64) (*Version, error) {
 	}
 	if id == 0 {
 		return &Version{}, nil
+	}
+	if err := s.checkFloor(ctx, id); err != nil {
+		return nil, err
 	}
 	v, _, err := s.loadKept(ctx, snap, &Version{})
 	return v, err
@@ -148,7 +168,19 @@ func (s *Store) Next(ctx context.Context, v *Version) (*Version, Delta, error) {
 		}
 		snap.inheritFrom(&v.Snapshot)
 	}
-	return s.loadKept(ctx, snap, v)
+	var next *Version
+	var delta Delta
+	err = inParallel(2, func(i int) (err error) {
+		if i == 0 {
+			return s.checkFloor(ctx, snap.ID)
+		}
+		next, delta, err = s.loadKept(ctx, snap, v)
+		return err
+	})
+	if err != nil {
+		return nil, Delta{}, err
+	}
+	return next, delta, nil
 }
 
 type snapshotState int
@@ -214,6 +246,11 @@ func (s *Store) latestSnapshot(ctx context.Context, known int64) (*Snapshot, err
 			return snap, err
 		}
 	}
+	return s.listLatest(ctx)
+}
+
+func (s *Store) listLatest(ctx context.Context) (_ *Snapshot, err error) {
+	var id int64
 	for range maxRereads {
 		if _, id, err = s.listRange(ctx); err != nil || id == 0 {
 			return &Snapshot{}, err
@@ -250,11 +287,21 @@ func (s *Store) probeLatest(ctx context.Context, id int64) (*Snapshot, error) {
 
 // Range returns the ids of the oldest and newest snapshot: zeros if there is none.
 func (s *Store) Range(ctx context.Context) (earliest, latest int64, err error) {
-	if earliest, err = s.verifiedEarliest(ctx); err != nil {
+	var floor int64
+	err = inParallel(2, func(i int) (err error) {
+		if i == 0 {
+			earliest, err = s.verifiedEarliest(ctx)
+		} else {
+			floor, err = s.floor(ctx)
+		}
+		return err
+	})
+	if err != nil {
 		return 0, 0, err
 	}
-	if earliest == 0 {
-		return s.listRange(ctx)
+	if earliest == 0 || earliest < floor {
+		earliest, latest, err = s.listRange(ctx)
+		return aboveFloor(floor, earliest, latest), latest, err
 	}
 	snap, err := s.latestSnapshot(ctx, earliest)
 	if err != nil {
@@ -307,6 +354,10 @@ func (s *Store) checkGap(ctx context.Context, older, missing int64) error {
 	if found, err := s.exists(ctx, snapshotPath(older)); !found {
 		return err
 	}
+	if floor, err := s.floor(ctx); err != nil || missing < floor {
+		return err
+	}
+	// Other engines' expiry raises no floor.
 	if hint, err := s.readHint(ctx, earliestHint); err != nil || hint == missing+1 {
 		return err
 	}

@@ -47,8 +47,10 @@ func (s *Store) checkKept(ctx context.Context, id int64) error {
 			return errs.Newf(errs.Expired, "snapshot %d is being expired", id)
 		}
 	}
-	if found, err := s.exists(ctx, snapshotPath(id)); err != nil || found {
+	if found, err := s.exists(ctx, snapshotPath(id)); err != nil {
 		return err
+	} else if found {
+		return s.checkFloor(ctx, id)
 	}
 	earliest, _, err := s.Range(ctx)
 	if err == nil && id < earliest {

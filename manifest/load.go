@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,9 +78,11 @@ func (s *Store) loadKept(ctx context.Context, snap *Snapshot, from *Version) (*V
 // blameExpiry turns the apparent damage of a snapshot that is gone into errs.Expired.
 func (s *Store) blameExpiry(ctx context.Context, snap *Snapshot, err error) error {
 	if errors.Is(err, errs.Corrupt) {
-		if state, stateErr := s.stateOf(ctx, snap); stateErr == nil && state != intact {
+		state, stateErr := s.stateOf(ctx, snap)
+		if stateErr == nil && state != intact {
 			return errs.Newf(errs.Expired, "snapshot %d has expired", snap.ID)
 		}
+		return cmp.Or(stateErr, s.checkFloor(ctx, snap.ID), err)
 	}
 	return err
 }

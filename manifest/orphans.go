@@ -19,6 +19,11 @@ func (s *Store) Orphans(ctx context.Context, olderThan time.Time, dryRun bool) (
 	if err := s.refuseSharedFiles(ctx); err != nil {
 		return removed, err
 	}
+	if !dryRun {
+		if err := s.sweep(ctx); err != nil {
+			return removed, err
+		}
+	}
 	// Files are listed before references, so a commit in between is seen.
 	orphans, err := s.oldFiles(ctx, olderThan)
 	if err != nil {
@@ -140,10 +145,14 @@ func (s *Store) wholeRange(ctx context.Context) (earliest, latest int64, err err
 	if _, err := s.Latest(ctx, nil); err != nil {
 		return 0, 0, err
 	}
+	floor, err := s.floor(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
 	if earliest, latest, err = s.listRange(ctx); err == nil && hint > latest {
 		err = s.damaged(snapshotPath(hint), fmt.Errorf("it is missing, although %s names it", latestHint))
 	}
-	return earliest, latest, err
+	return aboveFloor(floor, earliest, latest), latest, err
 }
 
 // addUsedNames adds what snap uses beyond the files of from, and returns its version.
