@@ -64,9 +64,15 @@ func nextSequence(version *manifest.Version, gap int64) func(*memtable.Run) int6
 	}
 }
 
-// checkOnTop refuses files that would not be the newest in their buckets.
+// checkOnTop refuses files that would not be the newest in their buckets, or
+// that disagree with the table or with each other on a partition's bucket count.
 func checkOnTop(parent *manifest.Version, files []*manifest.File) error {
+	counts := map[string]int{}
 	for _, file := range files {
+		if count, seen := counts[file.Partition]; seen && count != file.TotalBuckets {
+			return errOvertaken
+		}
+		counts[file.Partition] = file.TotalBuckets
 		p := parent.Partition(file.Partition)
 		if p == nil {
 			continue
