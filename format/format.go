@@ -9,6 +9,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -44,6 +45,9 @@ type Options struct {
 	// Eager returns the records at hand as soon as the input pauses, instead
 	// of waiting to fill a batch.
 	Eager bool
+	// Guessed names the columns of a text format whose types were inferred from
+	// the first records alone. Those of numbers refuse a code such as 007.
+	Guessed []string
 	// Evolve is told that the next record has these new or wider columns; later
 	// batches follow the schema that it returns. If nil, a record that does not
 	// fit the table is bad. Debezium's events and JSON messages ask for it.
@@ -63,6 +67,9 @@ type Options struct {
 // value the row keeps; those cells hold null or a zero value. Package cdc fills
 // them in. A Writer or Txn of the table refuses the column.
 const UnchangedColumn = "_unchanged"
+
+// ErrUnknownColumn is the cause of an [Error] about a field that the table lacks.
+var ErrUnknownColumn = errors.New("the table has no such column")
 
 // Error locates bad input. It matches tablestore.ErrInvalid.
 type Error struct {

@@ -66,7 +66,9 @@ var codecs = []*codec{
 		read: func(c *content, s *schema.Schema, o format.Options) (format.Reader, error) {
 			return csv.NewReader(c, s, c.options.CSV, o)
 		},
-		infer: func(c *content) ([]schema.Field, error) { return csv.Infer(c, c.options.CSV, c.name) },
+		infer: func(c *content) ([]schema.Field, error) {
+			return csv.InferDoubting(c, c.options.CSV, c.name, c.options.Doubt)
+		},
 		write: func(w io.Writer, s *arrow.Schema, o WriterOptions) (format.Writer, error) {
 			return csv.NewWriter(w, s, o.CSV), nil
 		},

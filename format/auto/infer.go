@@ -28,7 +28,13 @@ func (in *Inputs) Infer() ([]schema.Field, error) {
 	if first.definition != nil {
 		return first.options.Records.Keep(first.definition.columns())
 	}
-	return first.options.Records.Keep(in.infer())
+	fields, err := first.options.Records.Keep(in.infer())
+	if in.Untyped() && slices.ContainsFunc(in.list, (*input).live) {
+		for _, f := range fields {
+			in.Guessed = append(in.Guessed, f.Name)
+		}
+	}
+	return fields, err
 }
 
 func (in *Inputs) infer() ([]schema.Field, error) {

@@ -49,11 +49,18 @@ type Options struct {
 	// Evolve and Truncate are too.
 	Evolve   func(columns []schema.Field) (*schema.Schema, error)
 	Truncate func() error
+	// Doubt is told by Infer of each CSV column that is text, but mostly holds
+	// numbers or dates.
+	Doubt func(csv.Doubt)
 }
 
 // Inputs is a list of files and pipes. Call Infer, if at all, before NewReader,
 // and that only once. Only BytesRead may be called from another goroutine.
 type Inputs struct {
+	// Guessed is as in [format.Options]. Infer sets it if it cannot see all of a
+	// live pipe; remove the columns whose types are known otherwise.
+	Guessed []string
+
 	list []*input
 	read atomic.Int64
 	stop context.CancelFunc
@@ -101,6 +108,14 @@ func (in *Inputs) define(o Options) (err error) {
 func (in *Inputs) Announces() bool {
 	return !slices.ContainsFunc(in.list, func(i *input) bool {
 		return i.codec.derive == nil && !strings.HasPrefix(i.codec.name, "debezium")
+	})
+}
+
+// Untyped tells whether all inputs are CSV or JSON lines without a schema, whose
+// values can be read as any type that they spell.
+func (in *Inputs) Untyped() bool {
+	return !slices.ContainsFunc(in.list, func(i *input) bool {
+		return i.definition != nil || i.codec.name != "csv" && i.codec.name != "jsonl"
 	})
 }
 
@@ -210,7 +225,7 @@ func (in *Inputs) Close() error {
 // schema s. It keeps one file open at a time.
 func (in *Inputs) NewReader(s *schema.Schema) format.Reader {
 	o := in.list[0].options
-	c := &chain{schema: s, rest: in.list, options: format.Options{Reject: o.Reject, Truncate: o.Truncate}}
+	c := &chain{schema: s, rest: in.list, options: format.Options{Reject: o.Reject, Truncate: o.Truncate, Guessed: in.Guessed}}
 	if o.Evolve != nil {
 		c.options.Evolve = func(columns []schema.Field) (_ *schema.Schema, err error) {
 			c.schema, err = o.Evolve(columns) // later inputs start from it

@@ -28,6 +28,7 @@ func unite(all []inferred) ([]schema.Field, error) {
 	var united []schema.Field
 	position, disputed := map[string]int{}, map[string]bool{}
 	for _, one := range all {
+		spellAs(united, one.fields)
 		for _, f := range one.fields {
 			f.Type.NotNull = f.Type.NotNull && len(all) == 1
 			if i, seen := position[f.Name]; !seen {
@@ -49,6 +50,19 @@ func unite(all []inferred) ([]schema.Field, error) {
 		united[position[f.Name]].Type = f.Type
 	}
 	return united, nil
+}
+
+// spellAs gives fields the case that their names have in earlier inputs, where a
+// reader would match the two.
+func spellAs(earlier, fields []schema.Field) {
+	known, own := &schema.Schema{Fields: earlier}, &schema.Schema{Fields: slices.Clone(fields)}
+	for i, f := range fields {
+		if j, err := known.Find(f.Name); err == nil {
+			if back, err := own.Find(earlier[j].Name); err == nil && back == i {
+				fields[i].Name = earlier[j].Name
+			}
+		}
+	}
 }
 
 // wider returns a type that holds any value of two types of one family.

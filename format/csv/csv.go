@@ -1,13 +1,15 @@
 // Package csv reads and writes delimited text with a header line.
 //
 // The reader takes files as spreadsheets save them: it finds the delimiter,
-// the header and the decimal mark by itself. Where a file can be read in two
-// ways it does not guess, but names the setting that decides.
+// the header, the decimal mark and the order of dates by itself. Where a file can
+// be read in two ways it does not guess, but names the setting that decides.
 package csv
 
 import (
 	"bytes"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/tablestore/tablestore/internal/errs"
 )
@@ -28,6 +30,9 @@ type Dialect struct {
 	// Decimal is the decimal mark that readers expect, '.' or ','; the other
 	// one then groups thousands. If 0, the file's first numbers decide.
 	Decimal rune
+	// DateOrder is DayFirst or MonthFirst, for reading 01/02/2024. If empty, the
+	// file's first dates decide.
+	DateOrder string
 	// Safe makes writers put an apostrophe before text that a spreadsheet
 	// would run as a formula, and makes readers take it off again.
 	Safe bool
@@ -39,6 +44,8 @@ func (d Dialect) check() error {
 		return errs.Newf(errs.Invalid, "%q cannot be the CSV delimiter: use an ASCII character other than a quote or line end", d.Delimiter)
 	case d.Decimal != 0 && d.Decimal != '.' && d.Decimal != ',':
 		return errs.Newf(errs.Invalid, "%q cannot be the decimal mark: use '.' or ','", d.Decimal)
+	case d.DateOrder != "" && d.DateOrder != DayFirst && d.DateOrder != MonthFirst:
+		return errs.Newf(errs.Invalid, "%q cannot be the order of dates: use %s or %s", d.DateOrder, DayFirst, MonthFirst)
 	case d.SkipRows < 0:
 		return errs.Newf(errs.Invalid, "cannot skip %d rows", d.SkipRows)
 	}
@@ -55,10 +62,12 @@ func (d *Dialect) isNull(text []byte) bool {
 // isUsualDelimiter is true of those that are no part of any number or time.
 func isUsualDelimiter(c byte) bool { return c == ',' || c == ';' || c == '\t' || c == '|' }
 
-// isFormula looks past apostrophes, so that guarding can be undone.
+// isFormula looks past apostrophes, so that guarding can be undone. Spreadsheets
+// for East Asia take the full-width signs too.
 func isFormula(text []byte) bool {
 	text = bytes.TrimLeft(text, "' ")
-	return len(text) > 0 && bytes.IndexByte([]byte("=+-@\t\r\n"), text[0]) >= 0
+	first, _ := utf8.DecodeRune(text)
+	return strings.ContainsRune("=+-@\t\r\n＝＋－＠", first)
 }
 
 func (d *Dialect) unguard(text []byte) []byte {

@@ -96,6 +96,7 @@ func TestErrorsNameTheMend(t *testing.T) {
 		"a,b;c\n1,2;3\n":    "--delimiter",
 		"1,a\n2,b\n":        "--header",
 		"name\nSmith, J.\n": "line 2",
+		"id,caf\xe9\n":      "save the input as UTF-8",
 		"a,a\n":             "twice",
 		"":                  "no rows",
 	} {
@@ -119,11 +120,12 @@ func TestInferLosesNothing(t *testing.T) {
 
 func TestSafeGuardsFormulas(t *testing.T) {
 	s := ft.Schema(t, "id INT, `=s` STRING", "id")
-	r, err := csv.NewReader(strings.NewReader("id,=s\n-1,=1+1\n2,@x\n3,it's\n4,a;=b\n"), s, csv.Dialect{}, ft.Options(t))
+	r, err := csv.NewReader(strings.NewReader("id,=s\n-1,=1+1\n2,@x\n3,it's\n4,a;=b\n5,\tx\n6,\"\rx\"\n7, -1\n8,＝1\n"), s, csv.Dialect{}, ft.Options(t))
 	ft.Must(t, err)
 	var out bytes.Buffer
 	ft.Must(t, ft.Copy(csv.NewWriter(&out, s.Changes(), csv.Dialect{Safe: true}), r))
-	ft.Equal(t, out.String(), "id,'=s,_op\n-1,'=1+1,'+I\n2,'@x,'+I\n3,it's,'+I\n4,\"a;=b\",'+I\n")
+	ft.Equal(t, out.String(), "id,'=s,_op\n-1,'=1+1,'+I\n2,'@x,'+I\n3,it's,'+I\n4,\"a;=b\",'+I\n"+
+		"5,\"'\tx\",'+I\n6,\"'\rx\",'+I\n7,' -1,'+I\n8,'＝1,'+I\n")
 }
 
 func TestWeatherSample(t *testing.T) {

@@ -11,8 +11,10 @@ import (
 	"github.com/tablestore/tablestore/format/internal/stream"
 )
 
-// sampleRecords is how far the header is searched for.
-const sampleRecords = 30
+const (
+	sampleRecords   = 30   // how far the header is searched for
+	evidenceRecords = 1000 // and the decimal mark and the order of dates
+)
 
 // layout is what the start of a file reveals.
 type layout struct {
@@ -22,7 +24,9 @@ type layout struct {
 	names     []string
 	line      int64 // of the header
 	marks     marks
-	typed     bool // a table says which fields are numbers
+	orders    orders
+	european  bool // semicolons were found, which go with a decimal comma
+	typed     bool // a table says which fields are numbers and dates
 }
 
 // A sampled record is split with one of the possible delimiters.
@@ -40,6 +44,7 @@ type chooser func(samples [][]sampled, final bool) (*sampled, error)
 // readHeader leaves source at the first record. It returns io.EOF if the input
 // holds nothing.
 func (l *layout) readHeader(source *stream.Source, choose chooser) error {
+	given := l.Delimiter != 0
 	if err := l.skipPreamble(source); err != nil {
 		return err
 	}
@@ -56,6 +61,7 @@ func (l *layout) readHeader(source *stream.Source, choose chooser) error {
 			}
 			if header != nil {
 				l.adopt(header, source)
+				l.european = !given && l.delimiter == ';'
 				return nil
 			}
 		}
@@ -257,6 +263,23 @@ func isTitle(r sampled, below []sampled) bool {
 // looksLikeData reports whether a supposed header starts with a number or a date.
 func looksLikeData(cells []string) bool {
 	return cells[0] != "" && strings.Trim(cells[0], "0123456789.,-:/ ") == "" && strings.ContainsAny(cells[0], "0123456789")
+}
+
+// eachSampled visits the values of the first good records, trimmed, but no null.
+func (l *layout) eachSampled(data []byte, atEOF bool, visit func(position int, text []byte)) {
+	s := l.newScanner()
+	whole := data[:s.wholeRecords(data, atEOF)]
+	for n, at := 0, 0; n < evidenceRecords && at < len(whole); n++ {
+		start, end, err := s.next(whole, at)
+		if at = end; err != nil || start == end || len(s.fields) != len(l.names) {
+			continue
+		}
+		for i, f := range s.fields {
+			if text := bytes.TrimSpace(s.text(f)); len(text) > 0 && !l.isNull(text) {
+				visit(i, text)
+			}
+		}
+	}
 }
 
 func (l *layout) split(data []byte, atEOF bool) (int, error) {

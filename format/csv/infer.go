@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/internal/infer"
@@ -18,6 +19,12 @@ import (
 // Infer reads all of r and returns columns that hold every value in it
 // without loss. It passes over bad records, which a reader will report.
 func Infer(r io.Reader, d Dialect, name string) ([]schema.Field, error) {
+	return InferDoubting(r, d, name, nil)
+}
+
+// InferDoubting is Infer, and tells doubt, unless nil, of each text column that
+// was probably meant to have another type.
+func InferDoubting(r io.Reader, d Dialect, name string, doubt func(Doubt)) ([]schema.Field, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
@@ -35,14 +42,23 @@ func Infer(r io.Reader, d Dialect, name string) ([]schema.Field, error) {
 	if l.marks == comma && l.delimiter == ',' && d.Decimal == 0 {
 		l.marks = 0 // here "3,4" is as likely a list
 	}
-	var columns []infer.Column
+	l.findOrders(data, atEOF, func(int) bool { return true })
+	mostlyTyped := l.mostlyTyped(data, atEOF)
+	var columns []evidence
 	if err := stream.Survey(source, l.split, &columns, l.newObserver, mergeColumns); err != nil {
 		return nil, err
 	}
 	var fields []schema.Field
 	for i, name := range l.names {
-		if name != "" {
-			fields = append(fields, schema.Field{Name: name, Type: columns[i].Type()})
+		if name == "" {
+			continue
+		}
+		f := schema.Field{Name: name, Type: columns[i].Type()}
+		if fields = append(fields, f); doubt == nil || f.Type.Kind != schema.VarChar || !mostlyTyped[i] {
+			continue
+		}
+		if cause := l.whyText(columns[i].culprit); cause != "" {
+			doubt(Doubt{Column: name, Cause: cause})
 		}
 	}
 	return infer.Checked(fields, name)
@@ -58,6 +74,9 @@ func (l *layout) checkNames() error {
 		return fmt.Errorf("%.40q looks like a value, not a column's name: name the fields with --header", l.names[0])
 	}
 	for i, name := range l.names {
+		if !utf8.ValidString(name) {
+			return fmt.Errorf("%.40q is not valid UTF-8: save the input as UTF-8", name)
+		}
 		if name != "" && slices.Contains(l.names[:i], name) {
 			return fmt.Errorf("the header has %q twice: name the fields with --header and --skip-rows", name)
 		}
@@ -65,22 +84,32 @@ func (l *layout) checkNames() error {
 	return nil
 }
 
+// evidence is what has been seen of one column.
+type evidence struct {
+	infer.Column
+	culprit []byte // the start of the first value that only text holds
+}
+
 type observer struct {
 	*layout
 	scanner scanner
-	columns []infer.Column
-	number  [64]byte
+	columns []evidence
+	respelt [64]byte
 	ends    *plain.Ends
 }
 
-func (l *layout) newObserver(columns *[]infer.Column) stream.Parse {
-	*columns = make([]infer.Column, len(l.names))
+func (l *layout) newObserver(columns *[]evidence) stream.Parse {
+	*columns = make([]evidence, len(l.names))
 	return (&observer{layout: l, scanner: l.newScanner(), columns: *columns, ends: l.plainEnds()}).parse
 }
 
-func mergeColumns(total, part *[]infer.Column) bool {
+func mergeColumns(total, part *[]evidence) bool {
 	for i := range *total {
-		(*total)[i].Merge(&(*part)[i])
+		all, later := &(*total)[i], &(*part)[i]
+		if !all.IsText() {
+			all.culprit = later.culprit
+		}
+		all.Merge(&later.Column)
 	}
 	return true
 }
@@ -94,33 +123,39 @@ func (o *observer) parse(data []byte, at int) (int, int, error) {
 		return start, end, err
 	}
 	for i, f := range o.scanner.fields {
-		switch text := o.scanner.text(f); {
+		switch c, text := &o.columns[i], o.scanner.text(f); {
 		case o.names[i] == "" && !isBlank(text):
 			return start, end, errUnnamed(i)
-		case o.columns[i].IsText(), !f.quoted && o.plain(&o.columns[i], data[f.start:]):
+		case c.IsText(), !f.quoted && o.plain(&c.Column, data[f.start:]):
 		case !isBlank(text) && !o.isNull(text):
-			o.observe(&o.columns[i], bytes.TrimSpace(text))
+			text = o.unguard(bytes.TrimSpace(text))
+			if o.observe(&c.Column, text); c.IsText() {
+				c.culprit = bytes.Clone(text[:min(len(text), len(o.respelt))])
+			}
 		}
 	}
 	return start, end, nil
 }
 
 func (o *observer) plain(c *infer.Column, text []byte) bool {
-	return o.marks != comma && c.PlainNumber(text, o.ends) > 0 || c.PlainTimestamp(text, o.ends) > 0
+	return o.pointIsDecimal() && c.PlainNumber(text, o.ends) > 0 || c.PlainTimestamp(text, o.ends) > 0
 }
 
 func (o *observer) observe(c *infer.Column, text []byte) {
-	if o.marks != comma && c.Number(text) {
+	if o.pointIsDecimal() && c.Number(text) {
+		return
+	}
+	if date, _ := o.spelledDate(o.respelt[:0], text); date != nil && c.Date(date) {
 		return
 	}
 	// Digits that only plain spaces divide may be a telephone number.
-	if bytes.ContainsAny(text, ".,\u00a0\u202f") {
-		number, err := o.plainNumber(o.number[:0], text)
+	if bytes.ContainsAny(text, ".,\u00a0\u202f"+minusSign) {
+		number, err := o.plainNumber(o.respelt[:0], text)
 		if err != nil {
 			c.MarkText()
 			return
 		}
-		if number != nil && o.marks != 0 && o.marks != point|comma {
+		if number != nil && (o.marks == point || o.marks == comma || !bytes.ContainsAny(text, ".,")) {
 			text = number
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/tablestore/tablestore/format/internal/plain"
 )
 
-// markRecords is how many records are searched for the decimal mark.
-const markRecords = 1000
+// minusSign is what typesetters, and spreadsheets in the Nordic countries, write.
+const minusSign = "\u2212"
 
 // marks is a set of decimal marks.
 type marks uint8
@@ -30,6 +30,8 @@ func appendPlain(dst, text []byte, mark marks) ([]byte, bool) {
 	}
 	if len(text) > 0 && text[0] == '-' {
 		dst, text = append(dst, '-'), text[1:]
+	} else if rest, negative := bytes.CutPrefix(text, []byte(minusSign)); negative {
+		dst, text = append(dst, '-'), rest
 	}
 	n := digits(text)
 	groupable := n <= 3 && n > 0 && text[0] != '0'
@@ -91,24 +93,15 @@ func (l *layout) plainEnds() *plain.Ends {
 // which numeric is true count, unless they also hold words.
 func (l *layout) findMarks(data []byte, atEOF bool, numeric func(position int) bool) {
 	proven, words := make([]marks, len(l.names)), make([]bool, len(l.names))
-	s := l.newScanner()
-	whole := data[:s.wholeRecords(data, atEOF)]
-	for n, at := 0, 0; n < markRecords && at < len(whole); n++ {
-		start, end, err := s.next(whole, at)
-		if at = end; err != nil || start == end || len(s.fields) != len(l.names) {
-			continue
+	l.eachSampled(data, atEOF, func(i int, text []byte) {
+		switch possible := marksOf(text); {
+		case possible == 0:
+			words[i] = true
+		// Points alone prove no comma: 192.168.100.200 is not a number.
+		case possible == point || possible == comma && bytes.IndexByte(text, ',') >= 0:
+			proven[i] |= possible
 		}
-		for i, f := range s.fields {
-			text := bytes.TrimSpace(s.text(f))
-			switch possible := marksOf(text); {
-			case possible == 0:
-				words[i] = words[i] || len(text) > 0 && !l.isNull(text)
-			// Points alone prove no comma: 192.168.100.200 is not a number.
-			case possible == point || possible == comma && bytes.IndexByte(text, ',') >= 0:
-				proven[i] |= possible
-			}
-		}
-	}
+	})
 	for i := range proven {
 		if numeric(i) && (!words[i] || l.typed) {
 			l.marks |= proven[i]
@@ -121,6 +114,9 @@ func (l *layout) findMarks(data []byte, atEOF bool, numeric func(position int) b
 		l.marks = comma
 	}
 }
+
+// pointIsDecimal tells whether 1.234 is surely less than two.
+func (l *layout) pointIsDecimal() bool { return l.marks == point || l.marks != comma && !l.european }
 
 // plainNumber appends a number's text without grouping and with a decimal
 // point. It returns nil if text is no such number, and an error if the file
@@ -138,6 +134,8 @@ func (l *layout) plainNumber(dst, text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("%.40q does not have the decimal mark that the file is read with: set the mark with --decimal", text)
 	case possible == point|comma && l.marks != mark && bytes.IndexByte(text, ',') >= 0:
 		return nil, fmt.Errorf("%.40q is ambiguous, as the comma could mark thousands or decimals: set the decimal mark with --decimal", text)
+	case possible == point|comma && l.marks != mark && l.european && bytes.IndexByte(text, '.') >= 0:
+		return nil, fmt.Errorf("%.40q is ambiguous, as the point could mark thousands or decimals: set the decimal mark with --decimal", text)
 	}
 	dst, _ = appendPlain(dst, text, mark)
 	return dst, nil

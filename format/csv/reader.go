@@ -56,11 +56,16 @@ func (f *file) Start(source *stream.Source) (stream.Split, error) {
 		return nil, &format.Error{File: f.name, Line: f.line, Column: column, Err: err}
 	}
 	data, atEOF := source.Pending()
-	f.findMarks(data, atEOF, func(i int) bool {
-		return f.targets[i] >= 0 && rows.IsNumber(f.table.Columns[f.targets[i]].Type.Kind)
-	})
+	f.findMarks(data, atEOF, f.fieldsOf(rows.IsNumber))
+	f.findOrders(data, atEOF, f.fieldsOf(hasDate))
 	return f.split, nil
 }
+
+func (f *file) fieldsOf(wanted func(schema.Kind) bool) func(position int) bool {
+	return func(i int) bool { return f.targets[i] >= 0 && wanted(f.table.Columns[f.targets[i]].Type.Kind) }
+}
+
+func hasDate(k schema.Kind) bool { return k == schema.Date || rows.IsTimestamp(k) }
 
 func (f *file) target(name string) int {
 	trimmed := strings.TrimSpace(name)
@@ -104,7 +109,7 @@ type parser struct {
 	rows    *rows.Builder
 	nested  []*jsontext.Decoder // by column
 	json    jsontext.Scanner
-	number  [64]byte
+	respelt [64]byte
 	ends    *plain.Ends
 	direct  []*rows.Column // by field; nil unless plain values may go straight there
 	kind    schema.RowKind // of the open row
@@ -122,7 +127,7 @@ func (f *file) NewParser(b *rows.Builder) stream.Parse {
 		if i < 0 {
 			continue
 		}
-		if kind := b.Columns[i].Type.Kind; rows.IsTimestamp(kind) || rows.IsNumber(kind) && (kind != schema.Double || f.marks != comma) {
+		if kind := b.Columns[i].Type.Kind; rows.IsTimestamp(kind) || rows.IsNumber(kind) && (kind != schema.Double || f.pointIsDecimal()) {
 			p.direct[position] = b.Columns[i]
 		}
 	}
@@ -218,7 +223,7 @@ func (p *parser) value(i int, text []byte, quoted bool) error {
 	case isBlank(text):
 	default:
 		// Programs that quote every field quote their null marker too.
-		if err := p.typedValue(i, text); err == nil || !p.isNull(text) {
+		if err := p.typedValue(i, p.unguard(text)); err == nil || !p.isNull(text) {
 			return err
 		}
 	}
@@ -232,25 +237,29 @@ func (p *parser) typedValue(i int, text []byte) error {
 		p.json.Reset(text)
 		return p.nested[i].Whole(&p.json)
 	}
-	if !rows.IsNumber(c.Type.Kind) {
-		return hintNull(c.Text(text), text)
-	}
-	if p.marks != comma && c.Text(text) == nil {
+	var respelt []byte
+	var err error
+	switch kind := c.Type.Kind; {
+	case hasDate(kind):
+		respelt, err = p.yearFirst(p.respelt[:0], bytes.TrimSpace(text))
+	case !rows.IsNumber(kind):
+	case p.pointIsDecimal() && c.Text(text) == nil:
 		return nil
+	default:
+		respelt, err = p.plainNumber(p.respelt[:0], text)
 	}
-	number, err := p.plainNumber(p.number[:0], text)
 	switch {
 	case err != nil:
 		return err
-	case number != nil:
-		return c.Text(number)
+	case respelt != nil:
+		return c.Text(respelt)
 	}
 	return hintNull(c.Text(text), text)
 }
 
 // hintNull adds the mend to an error about what is commonly written for null.
 func hintNull(err error, text []byte) error {
-	if err != nil && slices.Contains([]string{"NA", "N/A", "#N/A", "NULL", "NONE", "NIL", "NAN", `\N`, "-"}, strings.ToUpper(string(text))) {
+	if err != nil && standsForNull(text) {
 		return fmt.Errorf("%w; if it means null, say so with --null", err)
 	}
 	return err

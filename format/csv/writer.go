@@ -72,9 +72,9 @@ func (w *writer) Write(b arrow.RecordBatch) error {
 func (w *writer) encoder(name string, a arrow.Array) jsontext.Encoder {
 	text, nullable := jsontext.NewTextEncoder(name, a), a.NullN() > 0
 	id := a.DataType().ID()
-	guard := w.Safe && (arrow.IsBaseBinary(id) || id == arrow.STRING_VIEW || id == arrow.DICTIONARY || name == schema.KindColumn)
+	number := (arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id)) && name != schema.KindColumn
 	// A number or a time needs quotes only for the sake of an odd delimiter or null marker.
-	bare := (arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.TIMESTAMP) && !guard && len(w.Null) == 0 && isUsualDelimiter(w.scanner.delimiter)
+	bare := (arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.TIMESTAMP) && !w.Safe && len(w.Null) == 0 && isUsualDelimiter(w.scanner.delimiter)
 	if bare && !nullable {
 		return text
 	}
@@ -85,7 +85,9 @@ func (w *writer) encoder(name string, a arrow.Array) jsontext.Encoder {
 		if bare {
 			return text(dst, i)
 		}
-		return w.finishField(text(dst, i), len(dst), guard)
+		line := text(dst, i)
+		// A negative number stays a number, but a spreadsheet has no -Infinity.
+		return w.finishField(line, len(dst), w.Safe && (!number || bytes.HasSuffix(line, []byte("Infinity"))))
 	}
 }
 

@@ -52,10 +52,10 @@ func Parse(t arrow.DataType, text string) (Value, error) {
 	return v, nil
 }
 
-// ParseBool reads true, false, t, f, yes, no, 1 or 0, in any case.
+// ParseBool reads true, false, t, f, yes, no, y, n, 1 or 0, in any case.
 func ParseBool(text []byte) (bool, error) {
 	word := stringOf(bytes.TrimSpace(text))
-	for i, spelling := range [...]string{"true", "false", "t", "f", "1", "0", "yes", "no"} {
+	for i, spelling := range [...]string{"true", "false", "t", "f", "1", "0", "yes", "no", "y", "n"} {
 		if len(word) == len(spelling) && strings.EqualFold(word, spelling) {
 			return i%2 == 0, nil
 		}

@@ -41,6 +41,7 @@ func check(t *testing.T, name string, input any, want string) {
 func TestSpellings(t *testing.T) {
 	for line := range strings.Lines(`bool|YES|true
 bool|f|false
+bool|N|false
 bool|2|!not a boolean
 i8|-128|-128
 i8|128|!out of range

@@ -149,6 +149,17 @@ func (c *Column) temporal(text []byte) sightings {
 	if len(text) < dateLength || text[4] != '-' || text[7] != '-' {
 		return sawText
 	}
+	return c.instant(text)
+}
+
+// Date notes a date or timestamp in any spelling, and reports whether text is one.
+func (c *Column) Date(text []byte) bool {
+	seen := c.instant(text) &^ sawText
+	c.seen |= seen
+	return seen != 0
+}
+
+func (c *Column) instant(text []byte) sightings {
 	instant, err := value.ParseInstant(text)
 	if err != nil {
 		return sawText
@@ -158,10 +169,10 @@ func (c *Column) temporal(text []byte) sightings {
 		_, err := value.ParseTimestamp(text, arrow.Nanosecond)
 		c.distant = c.distant || err != nil
 	}
-	switch {
-	case len(text) == dateLength:
+	switch _, afterHour, timed := bytes.Cut(text, []byte(":")); {
+	case !timed:
 		return sawDate
-	case bytes.ContainsAny(text[dateLength+1:], "+-ZzUuGg"):
+	case bytes.ContainsAny(afterHour, "+-ZzUuGg"):
 		return sawZoned
 	}
 	return sawZoneless

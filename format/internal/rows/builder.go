@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -24,7 +25,7 @@ const batchBytes = 4 << 20
 
 // Causes that formats share.
 var (
-	ErrUnknown  = errors.New("the table has no such column")
+	ErrUnknown  = format.ErrUnknownColumn
 	ErrRepeated = errors.New("given twice")
 	errNullKey  = errors.New("the primary key cannot be null or missing")
 	errLongKey  = fmt.Errorf("the primary key is past the limit of %d KiB", limits.KeyBytes>>10)

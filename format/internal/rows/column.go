@@ -21,6 +21,8 @@ type Column struct {
 	Type schema.Type
 	// Children are an array's element, a map's key and value, or a row's fields.
 	Children []*Column
+	// Guessed means that Type was inferred from earlier values only.
+	Guessed bool
 
 	arrow   arrow.DataType
 	width   int // bytes per value; 0 for strings and nested types

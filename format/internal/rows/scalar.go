@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -49,6 +50,9 @@ func ParseKind(text []byte) (schema.RowKind, error) {
 
 // Text appends the value that text spells. After an error the column is as it was.
 func (c *Column) Text(text []byte) error {
+	if c.Guessed && IsNumber(c.Type.Kind) && isCode(text) {
+		return fmt.Errorf("%.40q would lose its first character as a number", text)
+	}
 	switch c.Type.Kind {
 	case schema.VarChar, schema.Char:
 		return c.characters(text)
@@ -75,6 +79,12 @@ func (c *Column) Text(text []byte) error {
 		return c.base64(text)
 	}
 	return fmt.Errorf("%.40q does not fit %s", text, c.Type)
+}
+
+// isCode is true of 007 and +1555, which inference keeps as text.
+func isCode(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return len(text) > 1 && (text[0] == '0' || text[0] == '+') && text[1]-'0' < 10
 }
 
 func (c *Column) putParsed(n int64, err error) error {

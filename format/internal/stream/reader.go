@@ -142,6 +142,9 @@ func (r *reader) idleWorker() *worker {
 
 func (r *reader) equip(w *worker) {
 	w.rows = rows.NewBuilder(r.schema)
+	for _, c := range w.rows.Columns {
+		c.Guessed = slices.Contains(r.options.Guessed, c.Name)
+	}
 	w.parse = r.format.NewParser(w.rows)
 }
 
@@ -215,6 +218,9 @@ func (r *reader) run(w *worker, records int64) {
 				break
 			}
 			bad := r.source.locate(err, line, data[start:end])
+			if r.guessedWrong(bad) {
+				bad.Err = fmt.Errorf("%w; the columns were inferred from the first rows, so declare them with --schema", bad.Err)
+			}
 			if r.options.Reject == nil || isFatal(err) {
 				w.err = bad
 				break
@@ -227,6 +233,14 @@ func (r *reader) run(w *worker, records int64) {
 	}
 	w.batch = w.rows.Finish(r.options.Allocator)
 	w.done <- struct{}{}
+}
+
+// guessedWrong tells whether seeing the whole input would have made room for a record.
+func (r *reader) guessedWrong(bad *format.Error) bool {
+	if errors.Is(bad.Err, rows.ErrUnknown) {
+		return len(r.options.Guessed) > 0
+	}
+	return slices.Contains(r.options.Guessed, bad.Column)
 }
 
 func (s *Source) locate(err error, line int64, record []byte) *format.Error {
