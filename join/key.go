@@ -116,7 +116,7 @@ func (c keyColumn) convert(mem memory.Allocator, a arrow.Array) (arrow.Array, er
 	return array.Concatenate(halves, mem)
 }
 
-// spell serves text keys that a file's reader took for integers or dates, which have only one spelling.
+// spell lets integers and dates, which have only one spelling, find text keys.
 func spell(mem memory.Allocator, a arrow.Array) arrow.Array {
 	b := array.NewStringBuilder(mem)
 	defer b.Release()

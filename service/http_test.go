@@ -279,4 +279,7 @@ func TestPageKeepsTextAsText(t *testing.T) {
 			t.Errorf("%s has markup, or no link to the other table", path)
 		}
 	}
+	if page := s.expect("GET /?table="+url.QueryEscape("a\u202e\x1b"), "", 400, `<title>a\u202e\x1b`); strings.ContainsAny(page, "\u202e\x1b") {
+		t.Error("the page has a control character")
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/tablestore/tablestore/inspect"
+	"github.com/tablestore/tablestore/internal/printable"
 )
 
 var (
@@ -19,7 +20,9 @@ var (
 	pageScript string
 )
 
-var pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(pageSource)) })
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{"text": printable.Text}).Parse(pageSource))
+})
 
 type livePage struct {
 	Tables  []string

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/format/auto"
+	"github.com/tablestore/tablestore/internal/printable"
 )
 
 // app is one run of the program: its streams, the flags that every command
@@ -25,6 +26,7 @@ type app struct {
 
 	location string // --warehouse
 	output   string // --output
+	safe     bool   // --spreadsheet-safe
 
 	cacheDir, cacheSize string
 	options             []tablestore.Option // from those two
@@ -47,6 +49,9 @@ func isTerminal(stream any) bool {
 
 // run executes a command line and returns the exit status.
 func (a *app) run(ctx context.Context, args []string) int {
+	if a.terminal.stdout { // stored text cannot command it, whatever the command and format
+		a.stdout.w = printable.NewWriter(a.stdout.w)
+	}
 	root := a.newRoot()
 	root.SetArgs(args)
 	accepted := false

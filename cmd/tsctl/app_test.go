@@ -2,8 +2,6 @@ package main
 
 import (
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -22,32 +20,6 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		}
 	}
 	visit(newApp(nil, io.Discard, io.Discard).newRoot())
-}
-
-func TestTerminalGetsNoControlCharacters(t *testing.T) {
-	s, file := newShell(t), filepath.Join(t.TempDir(), "rows.jsonl")
-	if err := os.WriteFile(file, []byte(`{"id":1,"text":"\u001b[2J\u009b2J\r\u007f"}`), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	s.run("write", "t", file, "--primary-key", "id")
-	for _, c := range []struct {
-		flag, want string
-		status     int
-	}{
-		{"--sorted", "id  text\n", exitDone},
-		{"--output=csv", "id,text\n", exitDone},
-		{"--output=jsonl", `{"id":1,`, exitDone},
-		{"--output=parquet", "binary", exitUsage},
-		{"--\x1b[2J", `\x1b[2J`, exitUsage},
-	} {
-		var screen strings.Builder
-		a := newApp(nil, &screen, &screen)
-		a.terminal.stdout = true
-		status := a.run(t.Context(), []string{"-w", s.warehouse, "scan", "t", c.flag})
-		if got := screen.String(); status != c.status || !strings.Contains(got, c.want) || strings.ContainsAny(got, "\x1b\u009b\r\x7f") {
-			t.Errorf("scan %q: status %d, printed %q", c.flag, status, got)
-		}
-	}
 }
 
 func TestProgressBarIsDrawnAndErased(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tablestore/tablestore/internal/printable"
 )
 
 // completeTable completes the first argument with table names.
@@ -21,6 +23,9 @@ func (a *app) completeTable(cmd *cobra.Command, args []string, prefix string) ([
 	}
 	var matches []string
 	for _, name := range tables {
+		if printable.Text(name) != name {
+			continue // another program made it; the shell would show it raw
+		}
 		if short := strings.TrimPrefix(name, "default."); strings.HasPrefix(short, prefix) {
 			matches = append(matches, short)
 		} else if strings.HasPrefix(name, prefix) {

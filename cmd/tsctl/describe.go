@@ -35,11 +35,11 @@ func (a *app) printDescription(table namedSchema) error {
 	d := describe(table)
 	switch a.outputFormat() {
 	case "jsonl":
-		encoder := json.NewEncoder(a.data())
+		encoder := json.NewEncoder(a.stdout)
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(d)
 	case "table":
-		if _, err := io.WriteString(a.data(), d.heading()); err != nil {
+		if _, err := io.WriteString(a.stdout, d.heading()); err != nil {
 			return err
 		}
 	}

@@ -94,7 +94,7 @@ func (c *followCommand) run(cmd *cobra.Command, args []string) error {
 	if c.rejects != "" && scheme != "postgres" && scheme != "postgresql" {
 		return usagef("--rejects needs --to postgres://; no other output sets rows aside")
 	}
-	if csv := c.print.options.CSV; sink != nil && (csv.Delimiter != 0 || csv.Null != nil || csv.Safe) {
+	if csv := c.print.options.CSV; sink != nil && (csv.Delimiter != 0 || csv.Null != nil || c.safe) {
 		return usagef("--delimiter, --null and --spreadsheet-safe do not apply to --to")
 	}
 	if !strings.HasPrefix(c.output, "debezium") && !reflect.ValueOf(c.print.options.Debezium).IsZero() {

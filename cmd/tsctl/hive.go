@@ -27,7 +27,7 @@ The table is external: dropping it in Hive deletes no file.`,
 			if err != nil {
 				return err
 			}
-			_, err = io.WriteString(a.data(), ddl)
+			_, err = io.WriteString(a.stdout, ddl)
 			return err
 		}),
 	}

@@ -36,7 +36,7 @@ func newIDL(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(a.data(), strings.TrimSpace(text))
+			_, err = fmt.Fprintln(a.stdout, strings.TrimSpace(text))
 			return err
 		}),
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/auto"
+	"github.com/tablestore/tablestore/format/csv"
 	"github.com/tablestore/tablestore/format/debezium"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -32,14 +33,15 @@ type inputFlags struct {
 }
 
 func (f *inputFlags) add(cmd *cobra.Command) {
-	flags, csv := cmd.Flags(), &f.options.CSV
+	flags, dialect := cmd.Flags(), &f.options.CSV
 	flags.StringVar(&f.options.Format, "format", "", "input `format`: "+strings.Join(auto.InputFormats(), ", ")+" (default by extension; jsonl for -)")
-	flags.Var((*character)(&csv.Delimiter), "delimiter", "CSV: the `character` between fields, or \"tab\" (default: found in the file)")
-	flags.Var((*character)(&csv.Decimal), "decimal", "CSV: the decimal `mark`, . or , (default: found in the file)")
-	flags.StringArrayVar(&csv.Null, "null", nil, "CSV: the `text` that means null, in place of an empty field; may be repeated")
+	flags.Var((*character)(&dialect.Delimiter), "delimiter", "CSV: the `character` between fields, or \"tab\" (default: found in the file)")
+	flags.Var((*character)(&dialect.Decimal), "decimal", "CSV: the decimal `mark`, . or , (default: found in the file)")
+	flags.StringVar(&dialect.DateOrder, "date-order", "", "CSV: the `order` of 01/02/2024, dmy or mdy (default: found in the file)")
+	flags.StringArrayVar(&dialect.Null, "null", nil, "CSV: the `text` that means null, in place of an empty field; may be repeated")
 	flags.Uint32Var(&f.skipRows, "skip-rows", 0, "CSV: the `number` of lines to pass over first")
-	flags.StringSliceVar(&csv.Header, "header", nil, "CSV: the column `names` of a file without a header line; --skip-rows 1 replaces one")
-	flags.BoolVar(&csv.Safe, "spreadsheet-safe", false, "CSV: take off the ' that scan --spreadsheet-safe put before formulas")
+	flags.StringSliceVar(&dialect.Header, "header", nil, "CSV: the column `names` of a file without a header line; --skip-rows 1 replaces one")
+	flags.BoolVar(&dialect.Safe, "spreadsheet-safe", false, "CSV: take off the ' that scan --spreadsheet-safe put before formulas")
 	events := &f.options.Debezium
 	flags.StringVar(&events.Dialect, "dialect", "", "Debezium without a schema: whose `spelling` of values to expect: debezium, flink or arroyo")
 	flags.StringVar(&events.TimeUnit, "time-unit", "", "Debezium without a schema: the `unit` of integer times: s, ms, us, ns or column")
@@ -53,6 +55,7 @@ func (f *inputFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.evolve, "evolve", false, "add the input's new columns to the table, and widen those that are too narrow")
 	flags.StringVar(&f.rejects, "rejects", "", "put bad rows, with their cause, in this `file` instead of failing")
 	completeFlag(cmd, "format", auto.InputFormats()...)
+	completeFlag(cmd, "date-order", csv.DayFirst, csv.MonthFirst)
 }
 
 // tidied returns the options as package auto takes them.
@@ -80,7 +83,9 @@ type input struct {
 	onEvolve   func([]schema.Field) (*schema.Schema, error)
 	onTruncate func() error
 
-	inferred  bool // the table was made for this input
+	added     []schema.Field // the columns that the table got from this input
+	doubts    []csv.Doubt    // the first about each column
+	inferred  bool           // the table was made for this input
 	truncates int64
 	unapplied int64 // rows that were read, and then rejected
 }
@@ -92,6 +97,11 @@ func (a *app) openInput(ctx context.Context, patterns []string, f inputFlags) (*
 	}
 	in := &input{flags: f, onReject: func(bad *format.Error) error { return bad }}
 	o.Stdin = a.stdin
+	o.Doubt = func(d csv.Doubt) {
+		if !slices.ContainsFunc(in.doubts, func(known csv.Doubt) bool { return known.Column == d.Column }) {
+			in.doubts = append(in.doubts, d)
+		}
+	}
 	o.Truncate = func() error {
 		in.truncates++
 		return in.onTruncate()
@@ -121,6 +131,15 @@ func (a *app) openInput(ctx context.Context, patterns []string, f inputFlags) (*
 	return in, nil
 }
 
+// warnOfText tells why those of the columns that look like numbers or dates were inferred as text.
+func (a *app) warnOfText(in *input, columns []schema.Field) {
+	for _, d := range in.doubts {
+		if slices.ContainsFunc(columns, func(f schema.Field) bool { return f.Name == d.Column && f.Type.Kind == schema.VarChar }) {
+			a.note("tsctl: warning: column %q is read as text: %s", d.Column, d.Cause)
+		}
+	}
+}
+
 // targetOptions are those of the target that takes the input.
 func (in *input) targetOptions() cdc.Options {
 	return cdc.Options{ExactKeys: in.flags.exactKeys(), Reject: func(bad *format.Error) error {
@@ -144,6 +163,9 @@ func (in *input) feed(ctx context.Context, target *cdc.Target, written func(cons
 		return 0, err
 	}
 	rows, err := in.each(s, func(batch arrow.RecordBatch) error { return target.Write(ctx, batch) }, written)
+	if errors.Is(err, format.ErrUnknownColumn) && !in.flags.evolve && !in.inferred {
+		err = fmt.Errorf("%w; to add it, give --evolve", err)
+	}
 	return rows - in.unapplied, err
 }
 

@@ -37,6 +37,8 @@ func (in *input) evolveAhead(s *schema.Schema) (*schema.Schema, error) {
 			wider = append(wider, f)
 		}
 	}
+	in.added = slices.Clone(needed)
+	in.Guessed = slices.DeleteFunc(in.Guessed, func(name string) bool { return findLoosely(s, name) >= 0 })
 	if rereadable := in.Size() > 0; !rereadable {
 		return in.onEvolve(append(needed, wider...))
 	}

@@ -56,13 +56,13 @@ func (c *inspectCommand) run(ctx context.Context, table *tablestore.Table, _ []s
 	case err != nil:
 		return err
 	case c.html == "-":
-		return c.stdout.explain(report.WriteHTML(c.data()))
+		return c.stdout.explain(report.WriteHTML(c.stdout))
 	case c.html != "":
 		return c.savePage(report)
 	case c.outputFormat() == "table":
-		return report.WriteText(c.data())
+		return report.WriteText(c.stdout)
 	}
-	return json.NewEncoder(c.data()).Encode(report)
+	return json.NewEncoder(c.stdout).Encode(report)
 }
 
 func (c *inspectCommand) savePage(report *inspect.Report) error {

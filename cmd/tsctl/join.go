@@ -53,6 +53,7 @@ first rows: declare with --schema those that appear later, or that grow wider.`,
 	c.from.add(cmd, "join with")
 	flags := cmd.Flags()
 	flags.Lookup("evolve").Hidden = true
+	flags.Lookup("spreadsheet-safe").Usage = safeUsage // it is for the output here
 	flags.StringSliceVar(&c.on, "on", nil, "the `INPUT=KEY` columns to match, or one name for both (default: the primary key's names)")
 	flags.StringSliceVar(&c.columns, "columns", nil, "add only these `columns` of the table")
 	flags.StringVar(&c.declared, "schema", "", "`columns` of the input whose types are not to be inferred, such as 'total DOUBLE, note STRING'")
@@ -94,6 +95,9 @@ func (c *joinCommand) run(ctx context.Context, table *tablestore.Table, patterns
 		return err
 	}
 	c.input.options.Live = true
+	if c.safe, c.input.options.CSV.Safe = c.input.options.CSV.Safe, false; c.safe && c.output != "csv" {
+		return errSafeNeedsCSV
+	}
 	c.changes = c.changes || c.input.events()
 	in, err := c.openInput(ctx, patterns, c.input)
 	if err != nil {
@@ -107,39 +111,16 @@ func (c *joinCommand) run(ctx context.Context, table *tablestore.Table, patterns
 		return nil
 	}
 	if err == nil {
-		err = c.print(ctx, table, in, inputSchema(inferred, declared, table.Schema(), o.On), o, piped)
+		o.On = pairsFor(inferred, table.Schema(), o.On)
+		s, looseKeys := inputSchema(in, inferred, declared, table.Schema(), o.On)
+		if err = c.print(ctx, table, in, s, o, piped); err == nil {
+			c.warnOfText(in, looseKeys)
+		}
 	}
 	if piped && interrupted(ctx, err) {
 		return nil
 	}
 	return err
-}
-
-// inputSchema reads text as base64 where it meets a binary key, as scan prints that.
-func inputSchema(inferred, declared []schema.Field, table *schema.Schema, on []join.Pair) *schema.Schema {
-	if on == nil {
-		for _, name := range table.PrimaryKey {
-			on = append(on, join.Pair{Input: name, Table: name})
-		}
-	}
-	fields := slices.Clone(inferred)
-	for i, f := range fields {
-		fields[i].Type.NotNull = false
-		for _, pair := range on {
-			key, err := table.Find(pair.Table)
-			if err == nil && strings.EqualFold(pair.Input, f.Name) && f.Type.Kind == schema.VarChar && table.Arrow().Field(key).Type.ID() == arrow.BINARY {
-				fields[i].Type = schema.Type{Kind: schema.VarBinary}
-			}
-		}
-	}
-	for _, f := range declared {
-		if i, err := (&schema.Schema{Fields: fields}).Find(f.Name); err == nil {
-			fields[i] = f
-		} else {
-			fields = append(fields, f)
-		}
-	}
-	return &schema.Schema{Fields: fields}
 }
 
 func (c *joinCommand) print(ctx context.Context, table *tablestore.Table, in *input, s *schema.Schema, o join.Options, piped bool) error {

@@ -2,20 +2,16 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"iter"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/spf13/cobra"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/auto"
@@ -23,8 +19,14 @@ import (
 	"github.com/tablestore/tablestore/schema"
 )
 
+const safeUsage = "with --output csv: put ' before text that a spreadsheet would run as a formula"
+
+var errSafeNeedsCSV = usagef("--spreadsheet-safe needs --output csv")
+
 func (a *app) checkOutput(cmd *cobra.Command) error {
 	switch known := slices.Contains(auto.OutputFormats(), a.output); {
+	case a.safe && a.output != "csv":
+		return errSafeNeedsCSV
 	case a.output == "" || cmd.Name() == "follow" && cmd.Flags().Changed("to"): // a sink has formats of its own
 	case !known && slices.Contains(auto.MessageFormats(), a.output):
 		return usagef("--output %s needs follow --to and a --registry", a.output)
@@ -46,20 +48,6 @@ func (a *app) outputFormat() string {
 	return "jsonl"
 }
 
-// data returns where results go. Stored text cannot command a terminal
-// through it, whatever the format.
-func (a *app) data() io.Writer {
-	if !a.terminal.stdout {
-		return a.stdout
-	}
-	return transform.NewWriter(a.stdout, runes.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}))
-}
-
 // outputFlags are the flags of a command that prints a table's rows.
 type outputFlags struct{ options auto.WriterOptions }
 
@@ -67,7 +55,6 @@ func (f *outputFlags) add(cmd *cobra.Command) {
 	csv := &f.options.CSV
 	cmd.Flags().Var((*character)(&csv.Delimiter), "delimiter", "CSV: the `character` between fields, or \"tab\" (default \",\")")
 	cmd.Flags().StringArrayVar(&csv.Null, "null", nil, "CSV: the `text` to print for null (default an empty field)")
-	cmd.Flags().BoolVar(&csv.Safe, "spreadsheet-safe", false, "CSV: put ' before text that a spreadsheet would run as a formula")
 	events := &f.options.Debezium
 	cmd.Flags().StringVar(&events.Dialect, "dialect", "", "Debezium: `whose` spelling of values to print: debezium, flink or arroyo (default that of jsonl)")
 	cmd.Flags().BoolVar(&events.Wrapper, "schema-wrapper", false, "Debezium: print the schema with each key and event")
@@ -86,13 +73,14 @@ func (f *outputFlags) of(table namedSchema) {
 
 // printer starts printing batches in the format that --output chose.
 func (a *app) printer(s *arrow.Schema, f outputFlags) (format.Writer, error) {
-	if csv := f.options.CSV; a.outputFormat() != "csv" && (csv.Delimiter != 0 || csv.Null != nil || csv.Safe) {
-		return nil, usagef("--delimiter, --null and --spreadsheet-safe need --output csv")
+	if csv := f.options.CSV; a.outputFormat() != "csv" && (csv.Delimiter != 0 || csv.Null != nil) {
+		return nil, usagef("--delimiter and --null need --output csv")
 	}
+	f.options.CSV.Safe = a.safe
 	if a.outputFormat() != "debezium-json" && !reflect.ValueOf(f.options.Debezium).IsZero() {
 		return nil, usagef("--dialect, --schema-wrapper, --keys, --tombstones and --collapse need --output debezium-json")
 	}
-	w, err := auto.NewWriter(a.data(), a.outputFormat(), s, f.options)
+	w, err := auto.NewWriter(a.stdout, a.outputFormat(), s, f.options)
 	if err != nil {
 		return nil, a.stdout.explain(err)
 	}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/tablestore/tablestore/internal/printable"
 )
 
 const (
@@ -49,7 +51,7 @@ func (a *app) drawProgress(w work, stopped <-chan struct{}) {
 	}
 	bar := progressbar.NewOptions64(total,
 		progressbar.OptionSetWriter(a.stderr),
-		progressbar.OptionSetDescription(w.label),
+		progressbar.OptionSetDescription(printable.Text(w.label)),
 		progressbar.OptionSetWidth(20),
 		progressbar.OptionShowBytes(!w.rows),
 		progressbar.OptionShowCount(),

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tablestore/tablestore/format"
+	"github.com/tablestore/tablestore/internal/printable"
 )
 
 // rejectsFile keeps the records that --rejects sets aside, one JSON object a
@@ -43,7 +44,7 @@ func (r *rejectsFile) create(inputs []string, stdin io.Reader) (err error) {
 	if r.file, err = os.Create(r.path); err != nil {
 		return fmt.Errorf("--rejects: %w", err)
 	}
-	r.buffer = bufio.NewWriter(r.file)
+	r.buffer = bufio.NewWriter(printable.NewWriter(r.file)) // it may be a terminal, or be shown on one
 	return nil
 }
 

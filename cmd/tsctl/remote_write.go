@@ -47,6 +47,7 @@ func (c *writeCommand) runRemote(ctx context.Context, client *service.Client, ar
 		}
 		return err
 	}
+	c.warnOfText(in, in.added)
 	c.note("wrote %s to %s%s", plural(rows, "row"), table.Name(), in.remarks())
 	if created {
 		c.note("created %s (%s)", table.Name(), spellColumns(table.Schema().Fields, table.Schema().PrimaryKey))

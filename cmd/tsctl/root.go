@@ -53,6 +53,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 get found no row,
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.location, "warehouse", "w", "", "`directory` or URL that holds the tables (default $TSCTL_WAREHOUSE, else ./warehouse)")
 	flags.StringVarP(&a.output, "output", "o", "", "output `format`: "+strings.Join(auto.OutputFormats(), ", ")+" (default table on a terminal, else jsonl)")
+	flags.BoolVar(&a.safe, "spreadsheet-safe", false, safeUsage)
 	flags.StringVar(&a.cacheDir, "cache-dir", "", "local `directory` for copies of remote files and the key-value index (default $TSCTL_CACHE_DIR, else none)")
 	flags.StringVar(&a.cacheSize, "cache-size", "", "`size` that --cache-dir stays within (default $TSCTL_CACHE_SIZE, else "+defaultCacheSize+")")
 	a.addServerFlags(root)

@@ -71,13 +71,13 @@ func (a *app) describeFile(ctx context.Context, file string) error {
 	}
 	switch a.outputFormat() {
 	case "jsonl":
-		return json.NewEncoder(a.data()).Encode(map[string]any{
+		return json.NewEncoder(a.stdout).Encode(map[string]any{
 			"created_by": d.CreatedBy, "checksummed": d.Checksummed, "bytes": d.Size, "rows": d.Rows,
 			"row_groups": len(d.RowGroups), "blocks": d.Blocks, "bloom_bytes": d.BloomSize, "columns": columns,
 		})
 	case "table":
 		const heading = "created by    %s\nchecksummed   %t\nbytes         %d\nrows          %d\nrow groups    %d\nblocks        %d\nbloom bytes   %d\n\n"
-		if _, err := fmt.Fprintf(a.data(), heading, auto.Printable(d.CreatedBy), d.Checksummed, d.Size, d.Rows, len(d.RowGroups), d.Blocks, d.BloomSize); err != nil {
+		if _, err := fmt.Fprintf(a.stdout, heading, auto.Printable(d.CreatedBy), d.Checksummed, d.Size, d.Rows, len(d.RowGroups), d.Blocks, d.BloomSize); err != nil {
 			return err
 		}
 	}

@@ -171,13 +171,13 @@ func withColumns(d schema.Definition, from source) (_ schema.Definition, err err
 	return spelledAs(d, d.Columns), nil
 }
 
-// spelledAs gives the names in d's keys the case that they have in columns.
+// spelledAs gives the names in d's keys the case and spaces that they have in columns.
 func spelledAs(d schema.Definition, columns []schema.Field) schema.Definition {
 	s := &schema.Schema{Fields: columns}
 	d.PrimaryKey, d.PartitionBy = slices.Clone(d.PrimaryKey), slices.Clone(d.PartitionBy)
 	for _, names := range [][]string{d.PrimaryKey, d.PartitionBy} {
 		for i, name := range names {
-			if column, err := s.Find(name); err == nil {
+			if column := findLoosely(s, name); column >= 0 {
 				names[i] = columns[column].Name
 			}
 		}

@@ -29,12 +29,13 @@ func (c *writeCommand) openFiles(ctx context.Context, patterns []string) (source
 	return fileSource{in, c}, nil
 }
 
-func (f fileSource) infer() ([]schema.Field, error) {
+func (f fileSource) infer() (_ []schema.Field, err error) {
 	if !f.command.stream {
 		defer f.command.progress(f.work("inferring columns"))()
 	}
 	f.inferred = true
-	return f.Infer()
+	f.added, err = f.Infer()
+	return f.added, err
 }
 
 func (f fileSource) load(ctx context.Context, table *tablestore.Table) error {
@@ -46,6 +47,7 @@ func (f fileSource) load(ctx context.Context, table *tablestore.Table) error {
 	if err != nil {
 		return err
 	}
+	f.command.warnOfText(f.input, f.added)
 	f.command.note("wrote %s to %s%s", plural(rows, "row"), table.Name(), f.remarks())
 	return nil
 }
