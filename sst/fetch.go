@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -128,16 +127,31 @@ func coalesce(wanted []extent) (requests []extent) {
 
 // lazy is a value that is loaded once, but again after a failure.
 type lazy[T any] struct {
-	mutex sync.Mutex
-	value atomic.Pointer[T]
+	value   atomic.Pointer[T]
+	loading atomic.Pointer[chan struct{}] // closed when the load under way ends
 }
 
-func (l *lazy[T]) get(load func() (*T, error)) (*T, error) {
-	if v := l.value.Load(); v != nil {
-		return v, nil
+// get waits for another caller's load only until ctx ends, since that may be a slow read.
+func (l *lazy[T]) get(ctx context.Context, load func() (*T, error)) (*T, error) {
+	for {
+		if v := l.value.Load(); v != nil {
+			return v, nil
+		}
+		if other := l.loading.Load(); other != nil {
+			select {
+			case <-*other:
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		} else if own := make(chan struct{}); l.loading.CompareAndSwap(nil, &own) {
+			defer close(own)
+			defer l.loading.Store(nil)
+			return l.fill(load)
+		}
 	}
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
+}
+
+func (l *lazy[T]) fill(load func() (*T, error)) (*T, error) {
 	if v := l.value.Load(); v != nil {
 		return v, nil
 	}

@@ -23,7 +23,7 @@ type Index struct {
 
 // Index loads the file's index on first use. For another writer's file, that reads the key columns.
 func (r *Reader) Index(ctx context.Context) (*Index, error) {
-	return r.index.get(func() (*Index, error) {
+	return r.index.get(ctx, func() (*Index, error) {
 		if r.native {
 			return r.loadIndex(ctx)
 		}

@@ -108,7 +108,7 @@ func (r *Reader) columnIndex(ctx context.Context, group, leaf int) (metadata.Col
 	if stored.ColumnIndexOffset == nil {
 		return nil, nil
 	}
-	all, err := r.pageStats.get(func() (*pageStats, error) {
+	all, err := r.pageStats.get(ctx, func() (*pageStats, error) {
 		data, err := r.readChecked(ctx, r.pageIndex, "page index")
 		r.loaded.Store(int64(len(data)))
 		chunks := make([]lazy[metadata.ColumnIndex], len(r.groups)*r.meta.NumColumns())
@@ -117,7 +117,7 @@ func (r *Reader) columnIndex(ctx context.Context, group, leaf int) (metadata.Col
 	if err != nil {
 		return nil, err
 	}
-	index, err := all.chunks[group*r.meta.NumColumns()+leaf].get(func() (*metadata.ColumnIndex, error) {
+	index, err := all.chunks[group*r.meta.NumColumns()+leaf].get(ctx, func() (*metadata.ColumnIndex, error) {
 		data, ok := all.data.find(stored.GetColumnIndexOffset(), int64(stored.GetColumnIndexLength()))
 		if !ok {
 			return nil, r.corrupt("a column index lies outside the page index")
