@@ -26,6 +26,8 @@ func (f *fixture) editSchema(table string, edit func(file, options map[string]an
 	path := filepath.Join(f.location, "default.db", table, "schema", "schema-0")
 	var file map[string]any
 	check(json.Unmarshal(must(os.ReadFile(path)), &file))
+	delete(file, "tablestore.format-version")
+	delete(file, "tablestore.checksum")
 	edit(file, file["options"].(map[string]any))
 	check(os.WriteFile(path, must(json.Marshal(file)), 0o600))
 }

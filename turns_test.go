@@ -53,6 +53,8 @@ func (f turns) foreignCommit(id int) {
 	file := f.snapshotFile(id - 1)
 	delete(file, "properties")
 	delete(file, "writerVersion")
+	delete(file, "tablestore.format-version")
+	delete(file, "tablestore.checksum")
 	file["id"], file["commitUser"] = must(json.Marshal(id)), json.RawMessage(`"spark"`)
 	check(os.WriteFile(f.path("snapshot/snapshot-%d", id), must(json.Marshal(file)), 0o666))
 	check(os.WriteFile(f.path("snapshot/LATEST"), fmt.Append(nil, id), 0o666))

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,10 +23,7 @@ type consumerJSON struct {
 	Snapshot      *int64 `json:"nextSnapshot"`
 	Position      string `json:"tablestore.position,omitempty"`
 	UpdatedMillis int64  `json:"tablestore.updated,omitempty"`
-	Checksum      string `json:"tablestore.checksum,omitempty"`
 }
-
-func (j *consumerJSON) sum() string { return checksum(*j.Snapshot, j.Position, j.UpdatedMillis) }
 
 func consumerPath(name string) string { return "consumer/consumer-" + name }
 
@@ -51,9 +47,7 @@ func (s *Store) SaveConsumer(ctx context.Context, c Consumer) error {
 	if c.Updated.IsZero() {
 		c.Updated = time.Now()
 	}
-	j := consumerJSON{Snapshot: &c.Snapshot, Position: c.Position, UpdatedMillis: c.Updated.UnixMilli()}
-	j.Checksum = j.sum()
-	data, err := json.Marshal(j)
+	data, err := marshalSealed(consumerJSON{Snapshot: &c.Snapshot, Position: c.Position, UpdatedMillis: c.Updated.UnixMilli()})
 	if err != nil {
 		return err
 	}
@@ -79,14 +73,11 @@ func (s *Store) SaveConsumer(ctx context.Context, c Consumer) error {
 }
 
 func parseConsumer(data []byte) (j consumerJSON, err error) {
-	if err := json.Unmarshal(data, &j); err != nil {
+	if err := unmarshalShared(data, &j); err != nil {
 		return j, err
 	}
 	if j.Snapshot == nil {
 		return j, errors.New("it has no nextSnapshot")
-	}
-	if ours := j.Checksum != "" || j.UpdatedMillis != 0; ours && j.Checksum != j.sum() {
-		return j, errors.New("it does not match its checksum")
 	}
 	return j, nil
 }

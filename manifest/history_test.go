@@ -179,7 +179,9 @@ func TestTagsAndConsumers(t *testing.T) {
 	var rewritten map[string]json.RawMessage
 	check(json.Unmarshal(tb.head.data, &rewritten))
 	rewritten["tagCreateTime"] = json.RawMessage("[2026,1,2,3,4]")
-	delete(rewritten, "uuid")
+	for _, dropped := range []string{"uuid", sealVersion, sealChecksum} {
+		delete(rewritten, dropped)
+	}
 	check(tb.dir.Put(ctx, tagPath("java"), must(json.Marshal(rewritten))))
 	if got := must(tb.Tag(ctx, "java")); describe(got) != describe(tb.head) || len(must(tb.Tags(ctx))) != 2 {
 		t.Errorf("a rewritten tag reads as %s", describe(got))

@@ -3,9 +3,7 @@ package manifest
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/tablestore/tablestore/internal/errs"
@@ -34,11 +32,6 @@ type checkpoint struct {
 	Origin      int64             `json:"origin"` // no snapshot after it, up to Snapshot, is ours
 	LogOffset   int64             `json:"logOffset"`
 	Sources     map[string]string `json:"sources,omitempty"`
-	Checksum    string            `json:"checksum"`
-}
-
-func (c *checkpoint) sum() string {
-	return checksum(c.First, c.Snapshot, c.Fingerprint, c.Origin, c.LogOffset, c.Sources)
 }
 
 func (c *checkpoint) position() *Snapshot {
@@ -54,8 +47,7 @@ func newCheckpoint(first int64, snap *Snapshot) *checkpoint {
 
 // store writes the checkpoint with one of a blob.Store's puts.
 func (c *checkpoint) store(ctx context.Context, path string, put func(context.Context, string, []byte) error) error {
-	c.Checksum = c.sum()
-	data, err := json.Marshal(c)
+	data, err := marshalSealed(c)
 	if err != nil {
 		return err
 	}
@@ -75,11 +67,8 @@ func (s *Store) readCheckpointAt(ctx context.Context, path string) (*checkpoint,
 		return nil, err
 	}
 	var c checkpoint
-	if err := json.Unmarshal(data, &c); err != nil {
+	if err := unmarshalSealed(data, &c); err != nil {
 		return nil, s.damaged(path, err)
-	}
-	if c.Checksum != c.sum() {
-		return nil, s.damaged(path, errors.New("it does not match its checksum"))
 	}
 	return &c, nil
 }
@@ -148,7 +137,10 @@ func (s *Store) guardOffset(ctx context.Context, parent *Snapshot) error {
 	return nil
 }
 
-func pinJSON(id int64) []byte { return fmt.Appendf(nil, `{"nextSnapshot":%d}`, id) }
+func pinJSON(id int64) []byte {
+	data, _ := marshalSealed(consumerJSON{Snapshot: &id}) // a number always encodes
+	return data
+}
 
 func (snap *Snapshot) inheritFrom(older *Snapshot) {
 	snap.LogOffset, snap.Sources, snap.origin = older.LogOffset, older.Sources, older.origin

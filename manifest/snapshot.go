@@ -119,12 +119,12 @@ func (j *snapshotJSON) seal(parent *Snapshot, c *Change) ([]byte, error) {
 		j.Properties[propertySources] = string(sources)
 	}
 	j.Properties[propertyChecksum] = propertiesChecksum(j.Properties)
-	return json.MarshalIndent(j, "", "  ")
+	return marshalSealed(j)
 }
 
 func parseSnapshot(data []byte) (*Snapshot, error) {
 	var j snapshotJSON
-	if err := json.Unmarshal(data, &j); err != nil {
+	if err := unmarshalShared(data, &j); err != nil {
 		return nil, err
 	}
 	if j.ID < 1 || j.SchemaID < 0 || j.Kind == "" || !isBaseName(j.BaseList) || !isBaseName(j.DeltaList) {
@@ -193,6 +193,9 @@ func (s *Store) readSnapshot(ctx context.Context, id int64) (*Snapshot, error) {
 	case snap.stored.Writer == writerName && !snap.own && !snap.copied:
 		err = errors.New("it has lost its properties")
 	default:
+		if err := s.secureSnapshot(ctx, id); err != nil {
+			return nil, err
+		}
 		return snap, nil
 	}
 	return nil, s.damaged(snapshotPath(id), err)

@@ -9,7 +9,6 @@ package manifest
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -38,6 +37,8 @@ type Store struct {
 	lastForeign atomic.Pointer[Snapshot]
 	// recent is a version that expiry can start from instead of reading every manifest.
 	recent atomic.Pointer[Version]
+
+	securedSchemas, securedSnapshots secured
 }
 
 // Open returns the store of the table in dir. It reads and creates nothing.
@@ -83,11 +84,14 @@ func (s *Store) readSchema(ctx context.Context, id int64) (*schema.Schema, error
 		return nil, err
 	}
 	sch := new(schema.Schema)
-	if err := json.Unmarshal(data, sch); err != nil {
+	if err := unmarshalShared(data, sch); err != nil {
 		return nil, s.damaged(name, err)
 	}
 	if sch.ID != id || len(sch.Fields) == 0 {
 		return nil, s.damaged(name, fmt.Errorf("it holds schema %d, of %d columns", sch.ID, len(sch.Fields)))
+	}
+	if err := s.secureSchema(id); err != nil {
+		return nil, err
 	}
 	s.schemas.Store(id, sch)
 	return sch, nil
@@ -95,7 +99,7 @@ func (s *Store) readSchema(ctx context.Context, id int64) (*schema.Schema, error
 
 // PublishSchema stores sch under its id, or fails with errs.Exists.
 func (s *Store) PublishSchema(ctx context.Context, sch *schema.Schema) error {
-	data, err := json.MarshalIndent(sch, "", "  ")
+	data, err := marshalSealed(sch)
 	if err != nil {
 		return err
 	}
@@ -105,6 +109,7 @@ func (s *Store) PublishSchema(ctx context.Context, sch *schema.Schema) error {
 	}
 	if err == nil {
 		s.schemas.Store(sch.ID, sch)
+		s.securedSchemas.add(sch.ID)
 	}
 	return err
 }
