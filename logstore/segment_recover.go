@@ -33,7 +33,7 @@ func (l *segmentLog) recover(ctx context.Context, reached int64) (*segment, int6
 	if err != nil {
 		return nil, 0, err
 	}
-	end, err := l.repair(last, marks.end, reached)
+	end, err := l.repair(last, point, marks.end, reached)
 	if err != nil {
 		last.close()
 		return nil, 0, err
@@ -59,9 +59,10 @@ func (l *segmentLog) checkChain(files []segmentFile, point int64, m mark) error 
 	return nil
 }
 
-func (l *segmentLog) repair(s *segment, marked, reached int64) (end int64, err error) {
+// repair starts at the trim point, so that damage to what has been given up stops no owner.
+func (l *segmentLog) repair(s *segment, point, marked, reached int64) (end int64, err error) {
 	var last Record
-	for end = s.base; s.holds(end); end = last.Next {
+	for end = max(s.base, point); s.holds(end); end = last.Next {
 		record, err := s.read(end, s.full) // nobody else writes, so all may be read ahead
 		if noRecord(err) && end < reached {
 			return 0, s.lost(end, err)
