@@ -29,5 +29,17 @@ func (t *Table) Log(ctx context.Context, unflushed bool) iter.Seq2[inspect.Frame
 // Damage is not an error but a finding. progress, which may be nil, is told the
 // bytes of data files done, one call at a time.
 func (t *Table) Verify(ctx context.Context, progress func(done, total int64)) (*inspect.Verification, error) {
-	return survey.Verify(ctx, t.engine.Table, progress)
+	if err := t.engine.CheckAlive(ctx); err != nil {
+		return nil, err
+	}
+	return survey.Verify(ctx, t.engine.Dir, progress)
+}
+
+// Verify is [Table.Verify] for a table that may be too damaged to open.
+func (w *Warehouse) Verify(ctx context.Context, name string, progress func(done, total int64)) (*inspect.Verification, error) {
+	dir, err := w.catalog.Locate(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return survey.Verify(ctx, dir, progress)
 }

@@ -182,6 +182,8 @@ type Verification struct {
 	Size
 	Frames   int64     `json:"frames"`
 	Findings []Finding `json:"findings"`
+	// Hints are damaged files that reads do without, and that a power cut may leave.
+	Hints []Finding `json:"hints,omitempty"`
 }
 
 // Finding is something missing, damaged or out of order.

@@ -71,6 +71,31 @@ func (s *Store) RefuseIndexes(ctx context.Context, snap *Snapshot) error {
 	return err
 }
 
+// CheckIndexes returns an error for each of snap's index files that is missing
+// or has the wrong size, unless snap shares them all with checked, which may be nil.
+func (s *Store) CheckIndexes(ctx context.Context, snap, checked *Version) (damage []error) {
+	if checked != nil && checked.stored.IndexManifest == snap.stored.IndexManifest {
+		return nil
+	}
+	files, err := s.readIndexManifest(ctx, &snap.Snapshot)
+	if err != nil {
+		return []error{s.blameExpiry(ctx, &snap.Snapshot, err)}
+	}
+	for _, f := range files {
+		stat, err := s.dir.Stat(ctx, f.path)
+		switch {
+		case f.ExternalPath != nil, err == nil && stat.Size == f.Size:
+			continue
+		case err == nil:
+			err = s.damaged(f.path, fmt.Errorf("it has %d bytes, not %d", stat.Size, f.Size))
+		case errors.Is(err, fs.ErrNotExist):
+			err = s.damaged(f.path, errors.New("the file is missing"))
+		}
+		damage = append(damage, s.blameExpiry(ctx, &snap.Snapshot, err))
+	}
+	return damage
+}
+
 func (l *layout) indexPath(r *indexRecord) (string, error) {
 	if r.ExternalPath != nil && r.Vectors != nil {
 		return "", unsupported("deletion vectors %s lie outside the table (data-file.external-paths)", r.Name)

@@ -34,7 +34,7 @@ func (s *Store) Release(ctx context.Context, snap *Snapshot) error {
 
 // ForgetCommits deletes what a dropped table has left that a new one would take for its own.
 func (s *Store) ForgetCommits(ctx context.Context) error {
-	return errors.Join(s.dir.Delete(ctx, headPath), s.dir.Delete(ctx, checkpointPath))
+	return errors.Join(s.dir.Delete(ctx, headPath), s.dir.Delete(ctx, checkpointPath), s.dir.DeleteAll(ctx, floorDir))
 }
 
 // Recovery is what [Store.Recover] did. It is zero if nothing was wrong.
@@ -58,6 +58,9 @@ func (s *Store) Recover(ctx context.Context, discard bool) (r Recovery, err erro
 	head, headErr := s.readHead(ctx)
 	snap, snapErr := s.latestSnapshot(ctx, 0)
 	if err := cmp.Or(markErr, headErr, snapErr); err != nil {
+		return r, err
+	}
+	if err := s.dropStaleFloor(ctx, snap.ID); err != nil {
 		return r, err
 	}
 	lost := s.checkHead(ctx, snap)
@@ -112,6 +115,16 @@ func (s *Store) Recover(ctx context.Context, discard bool) (r Recovery, err erro
 		return r, err
 	}
 	return r, s.dir.Put(ctx, consumerPath(pinName), pinJSON(next.ID))
+}
+
+// PassOver commits a snapshot on top of v that has the log go on at offset, and
+// returns its id. The log before that is given up.
+func (s *Store) PassOver(ctx context.Context, v *Version, offset int64) (int64, error) {
+	next, err := s.commitOn(ctx, &v.Snapshot, Change{Kind: Append, Operation: OpRecover, LogOffset: offset, Sources: v.Sources})
+	if err != nil {
+		return 0, err
+	}
+	return next.ID, s.Checkpoint(ctx, next)
 }
 
 func (s *Store) commitOn(ctx context.Context, snap *Snapshot, change Change) (_ *Snapshot, err error) {

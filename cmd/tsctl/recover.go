@@ -12,9 +12,12 @@ func newRecover(a *app) *cobra.Command {
 	var options tablestore.RecoverOptions
 	cmd := &cobra.Command{
 		Use:   "recover TABLE",
-		Short: "Mend a table after another engine replaced or rolled back a commit",
+		Short: "Mend a table that has lost a commit, or whose log is damaged",
 		Long: `Accept the snapshots as they now are, and write the logged rows of the lost ones on top,
-once each. Transactions are in no log, so run those again. On a sound table it does nothing.`,
+once each. Transactions are in no log, so run those again. On a sound table it does nothing.
+
+With --discard-log, replace a damaged log with an empty one instead. Stop the writer first.
+If the unflushed part cannot be read, its rows are lost. Consumers must start afresh.`,
 		Example: `  tsctl recover orders
   tsctl recover orders --discard   # the rollback was meant`,
 		Args:              needs("TABLE"),
@@ -25,13 +28,21 @@ once each. Transactions are in no log, so run those again. On a sound table it d
 				return err
 			}
 			r, err := warehouse.Recover(cmd.Context(), args[0], options)
-			if err == nil {
+			switch {
+			case err != nil:
+			case options.DiscardLog && r.Discarded:
+				a.note("%s has a new log from snapshot %d on; rows that were not flushed are lost", args[0], r.Snapshot)
+			case options.DiscardLog:
+				a.note("%s has a new log from snapshot %d on; no row is lost", args[0], r.Snapshot)
+			default:
 				a.noteRecovery(args[0], r)
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&options.Discard, "discard", false, "do without the logged rows that the lost snapshots held")
+	cmd.Flags().BoolVar(&options.DiscardLog, "discard-log", false, "replace a damaged log with an empty one")
+	cmd.MarkFlagsMutuallyExclusive("discard", "discard-log")
 	return cmd
 }
 

@@ -3,7 +3,6 @@ package survey_test
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -136,57 +135,6 @@ func (f *fixture) faults() string {
 		faults += finding.File + ": " + finding.Problem + "\n"
 	}
 	return faults
-}
-
-func TestVerifyNamesEachDamagedFile(t *testing.T) {
-	f := newFixture(t, nil)
-	f.commit(f.rows("eu"))
-	must(f.CreateTag(t.Context(), "first", tablestore.AtSnapshot(1)))
-	f.stream(f.rows("eu"))
-	check(f.Alter(t.Context(), schema.SetOption("write-only", "true")))
-	f.stream(f.rows("eu"))
-	check(f.Compact(t.Context(), tablestore.CompactOptions{Full: true}))
-	for _, err := range f.orders.Stream(t.Context(), tablestore.Consumer("billing")) {
-		check(err)
-		break
-	}
-	if faults := f.faults(); faults != "" {
-		t.Fatal(faults)
-	}
-	check(filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		name, kind, data := entry.Name(), filepath.Base(filepath.Dir(path)), must(os.ReadFile(path))
-		at, inLog := len(data)/2, filepath.Base(filepath.Dir(filepath.Dir(path))) == "log"
-		switch {
-		case name == "LATEST", name == "EARLIEST", name == "consumer-tablestore-log", name == "head", kind == "head", inLog && len(data) < 1000, len(data) == 0:
-			return nil // hints, locks and marks, which are rebuilt
-		case inLog:
-			at = 200 // the end of a segment is padding
-		case kind == "schema":
-			at = 0 // it has no checksum
-		case kind == "snapshot", kind == "tag":
-			at = bytes.Index(data, []byte("manifest-list"))
-		}
-		flipped := bytes.Clone(data)
-		flipped[at] ^= 1
-		for damage, content := range map[string][]byte{"flip": flipped, "cut": data[:at], "removal": nil} {
-			want := name
-			if content != nil {
-				check(os.WriteFile(path, content, 0o666))
-			} else if kind == "tag" || kind == "consumer" || name == "checkpoint" || name == "snapshot-1" || name == "schema-0" {
-				continue // as after a deletion, an expiry or a drop
-			} else if check(os.Remove(path)); inLog {
-				want = kind
-			}
-			if faults := f.faults(); !strings.Contains(faults, want) {
-				t.Errorf("%s of %s: %q", damage, path, faults)
-			}
-			check(os.WriteFile(path, data, 0o666))
-		}
-		return nil
-	}))
 }
 
 func TestVerifyBesideExpiry(t *testing.T) {

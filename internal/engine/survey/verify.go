@@ -16,9 +16,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tablestore/tablestore/inspect"
-	"github.com/tablestore/tablestore/internal/engine/view"
+	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/schema"
 )
 
 // usage is a data file and what keeps it from expiring.
@@ -29,29 +30,33 @@ type usage struct {
 }
 
 type verifier struct {
-	table   *view.Table
-	meta    *manifest.Store // not the table's, which remembers what it has read
-	files   map[string]*usage
-	offsets []int64 // of the snapshots: where reading the log can go on after damage
+	dir       blob.Store
+	meta      *manifest.Store   // not the table's, which remembers what it has read
+	schema    *schema.Schema    // the newest that is sound
+	newest    *manifest.Version // likewise
+	files     map[string]*usage
+	offsets   []int64 // of the snapshots: where reading the log can go on after damage
+	recovered int64   // the log before this offset may have been discarded
 
 	mu       sync.Mutex
 	result   inspect.Verification
 	findings map[inspect.Finding]bool
 }
 
-// Verify reads all that the table keeps, and reports every fault. progress, if
-// not nil, is told the bytes of data files done so far, one call at a time.
-func Verify(ctx context.Context, t *view.Table, progress func(done, total int64)) (*inspect.Verification, error) {
-	if err := t.CheckAlive(ctx); err != nil {
-		return nil, err
-	}
-	v := &verifier{table: t, meta: manifest.Open(t.Dir), files: map[string]*usage{}, findings: map[inspect.Finding]bool{}}
+// Verify reads all that the table in dir keeps, and reports every fault, even if
+// the table does not open. progress, if not nil, is told the bytes of data files
+// done so far, one call at a time.
+func Verify(ctx context.Context, dir blob.Store, progress func(done, total int64)) (*inspect.Verification, error) {
+	v := &verifier{dir: dir, meta: manifest.Open(dir), files: map[string]*usage{}, findings: map[inspect.Finding]bool{}}
 	v.schemas(ctx)
 	v.snapshots(ctx)
 	v.tags(ctx)
 	v.consumers(ctx)
 	v.log(ctx)
 	v.dataFiles(ctx, progress)
+	for _, err := range v.meta.CheckHints(ctx) {
+		v.noteHint(err)
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -62,13 +67,10 @@ func Verify(ctx context.Context, t *view.Table, progress func(done, total int64)
 	return &v.result, nil
 }
 
-// note records err, if any, against the file that it begins with, or else against name.
-func (v *verifier) note(name string, err error) {
-	if err == nil {
-		return
-	}
-	finding := inspect.Finding{File: v.table.Dir.Path(name), Problem: err.Error()}
-	root := v.table.Dir.Path("")
+// finding holds err against the file that it begins with, or else against name.
+func (v *verifier) finding(name string, err error) inspect.Finding {
+	finding := inspect.Finding{File: v.dir.Path(name), Problem: strings.TrimPrefix(err.Error(), "data file ")}
+	root := v.dir.Path("")
 	if problem, ok := strings.CutPrefix(finding.Problem, finding.File+": "); ok {
 		finding.Problem = problem
 	} else if rest, ok := strings.CutPrefix(finding.Problem, root); ok {
@@ -76,14 +78,26 @@ func (v *verifier) note(name string, err error) {
 			finding = inspect.Finding{File: root + file, Problem: problem}
 		}
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.findings[finding] = true
+	return finding
+}
+
+func (v *verifier) note(name string, err error) {
+	if err != nil {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.findings[v.finding(name, err)] = true
+	}
+}
+
+func (v *verifier) noteHint(err error) {
+	if err != nil {
+		v.result.Hints = append(v.result.Hints, v.finding("", err))
+	}
 }
 
 // names returns the X of every file named kind/kind-X.
 func (v *verifier) names(ctx context.Context, kind string) (names []string) {
-	entries, err := v.table.Dir.List(ctx, kind)
+	entries, err := v.dir.List(ctx, kind)
 	v.note(kind, err)
 	for _, e := range entries {
 		if name, ok := strings.CutPrefix(e.Name, kind+"-"); ok && !e.Dir {
@@ -105,18 +119,22 @@ func (v *verifier) ids(ctx context.Context, kind string) (ids []int64) {
 }
 
 func (v *verifier) schemas(ctx context.Context) {
+	// The one before each shows a gap.
+	ids := []int64{0}
 	for _, id := range v.ids(ctx, "schema") {
-		for _, id := range []int64{max(id-1, 0), id} { // the one before it shows a gap
-			_, err := v.meta.Schema(ctx, id)
-			v.note("schema", err)
-		}
+		ids = append(ids, max(id-1, 0), id)
+	}
+	for _, id := range slices.Compact(ids) {
+		s, err := v.meta.Schema(ctx, id)
+		v.note("schema", err)
+		v.schema = cmp.Or(s, v.schema)
 	}
 }
 
 func snapshotName(id int64) string { return fmt.Sprintf("snapshot/snapshot-%d", id) }
 
 func (v *verifier) snapshots(ctx context.Context) {
-	hint, _ := v.table.Dir.Get(ctx, "snapshot/LATEST") // it may be absent, but never runs ahead
+	hint, _ := v.dir.Get(ctx, "snapshot/LATEST") // it may be absent, but never runs ahead
 	ids := v.ids(ctx, "snapshot")
 	if id, err := strconv.ParseInt(strings.TrimSpace(string(hint)), 10, 64); err == nil {
 		if _, err := v.meta.Snapshot(ctx, id); errors.Is(err, errs.NotFound) {
@@ -135,7 +153,7 @@ func (v *verifier) snapshots(ctx context.Context) {
 			last = version
 		}
 	}
-	if last != nil {
+	if v.newest = last; last != nil {
 		for _, f := range filesOf(last.Partitions()...) {
 			v.use(f).newest = last.ID
 		}
@@ -176,6 +194,9 @@ func (v *verifier) snapshot(ctx context.Context, last *manifest.Version, id int6
 	}
 	_, err = v.meta.Schema(ctx, version.SchemaID)
 	v.note(snapshotName(id), err)
+	for _, err := range v.meta.CheckIndexes(ctx, version, last) {
+		v.note(snapshotName(id), unlessExpired(err))
+	}
 	if last != nil && version.LogOffset < last.LogOffset {
 		v.note(snapshotName(id), fmt.Errorf("its log offset, %d, is before that of snapshot %d", version.LogOffset, last.ID))
 	}
@@ -189,6 +210,9 @@ func (v *verifier) snapshot(ctx context.Context, last *manifest.Version, id int6
 	}
 	for bucket := range changed {
 		v.levels(bucket)
+	}
+	if version.Operation == manifest.OpRecover {
+		v.recovered = version.LogOffset
 	}
 	v.result.Snapshots++
 	v.offsets = append(v.offsets, version.LogOffset)
@@ -246,7 +270,7 @@ func (v *verifier) tags(ctx context.Context) {
 }
 
 func (v *verifier) hasTag(ctx context.Context, name string) bool {
-	_, err := v.table.Dir.Stat(ctx, "tag/tag-"+name)
+	_, err := v.dir.Stat(ctx, "tag/tag-"+name)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
@@ -267,41 +291,6 @@ func (v *verifier) consumers(ctx context.Context) {
 	}
 }
 
-func (v *verifier) log(ctx context.Context) {
-	name := view.LogDir + "/" + v.table.ID
-	at, err := oldestOffset(ctx, v.meta)
-	if err != nil { // the snapshot has been reported
-		if len(v.offsets) == 0 {
-			return
-		}
-		at = v.offsets[0]
-	}
-	reached := slices.Max(append(v.offsets, at))
-	end, err := v.table.Log.Bounds(ctx, reached)
-	v.note(name, unlessExpired(err))
-	for end = max(end, reached); at < end && ctx.Err() == nil; {
-		for frame, failure := range v.table.Frames(ctx, at, end) {
-			if err = failure; err == nil {
-				at = frame.Next
-				v.result.Frames++
-			}
-		}
-		if err == nil {
-			return
-		}
-		if oldest, _ := oldestOffset(ctx, v.meta); oldest > at {
-			at = oldest
-			continue
-		}
-		v.note(name, err)
-		next := slices.IndexFunc(v.offsets, func(offset int64) bool { return offset > at })
-		if next < 0 {
-			return
-		}
-		at = v.offsets[next]
-	}
-}
-
 func (v *verifier) dataFiles(ctx context.Context, progress func(done, total int64)) {
 	var total int64
 	for _, u := range v.files {
@@ -314,7 +303,7 @@ func (v *verifier) dataFiles(ctx context.Context, progress func(done, total int6
 			break
 		}
 		group.Go(func() error {
-			if err := checkFile(ctx, v.table.Dir, v.meta, u.file); err != nil && v.stillKept(ctx, u) {
+			if err := checkFile(ctx, v.dir, v.meta, u.file); err != nil && v.stillKept(ctx, u) {
 				v.note(u.file.Path, err)
 			}
 			v.mu.Lock()
@@ -339,7 +328,7 @@ func (v *verifier) stillKept(ctx context.Context, u *usage) bool {
 	if _, err := v.meta.Snapshot(ctx, u.newest); !errors.Is(err, errs.Expired) {
 		return true
 	}
-	latest, err := v.meta.Latest(ctx, v.table.Last().Version)
+	latest, err := v.meta.Latest(ctx, v.newest)
 	if err != nil {
 		return unlessExpired(err) != nil
 	}

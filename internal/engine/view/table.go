@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -86,7 +87,7 @@ type Table struct {
 func Open(ctx context.Context, env Env, name string, dir blob.Store) (*Table, error) {
 	birth, err := dir.Get(ctx, FirstSchema)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errs.Newf(errs.NotFound, "%s: table not found", name)
+		return nil, notFound(ctx, name, dir)
 	} else if err != nil {
 		return nil, err
 	}
@@ -102,6 +103,17 @@ func Open(ctx context.Context, env Env, name string, dir blob.Store) (*Table, er
 	return t, nil
 }
 
+// ErrRemains means that a table's first schema is gone, and other files are not.
+var ErrRemains = errs.Newf(errs.NotFound, "table not found")
+
+func notFound(ctx context.Context, name string, dir blob.Store) error {
+	entries, _ := dir.List(ctx, "") // without it the message only tells less
+	if slices.ContainsFunc(entries, func(e blob.Entry) bool { return e.Name != LogDir }) {
+		return fmt.Errorf("%s: %w: %s is lost, or a drop was cut short", name, ErrRemains, dir.Path(FirstSchema))
+	}
+	return errs.Newf(errs.NotFound, "%s: table not found", name)
+}
+
 func (t *Table) load(ctx context.Context) error {
 	s, err := t.Meta.LatestSchema(ctx, nil)
 	if err != nil {
@@ -114,6 +126,11 @@ func (t *Table) load(ctx context.Context) error {
 	version, err := t.Meta.Latest(ctx, nil)
 	if err != nil {
 		return err
+	}
+	if version.SchemaID > s.ID { // it is either new or lost
+		if _, err := t.Meta.Schema(ctx, version.SchemaID); err != nil {
+			return err
+		}
 	}
 	t.view.Store(t.newView(shape, version))
 	t.Log, t.ID, err = OpenLog(ctx, t.Dir, s, t.birth)
