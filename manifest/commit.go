@@ -79,6 +79,7 @@ func (s *Store) publish(ctx context.Context, parent, snap *Snapshot) error {
 		time.Sleep(time.Duration(attempt*attempt) * 50 * time.Millisecond)
 		switch err := s.dir.PutIfAbsent(ctx, snapshotPath(snap.ID), snap.data); {
 		case err == nil:
+			s.securedSnapshots.add(snap.ID)
 			if err = s.confirm(ctx, parent, snap); doubt != nil && errors.Is(err, ErrRaced) {
 				return doubt // expiry freed the id, perhaps from an earlier put of ours
 			}
@@ -102,6 +103,9 @@ func (s *Store) lostForSure(ctx context.Context, snap *Snapshot, doubt error) er
 		if kept, err := s.exists(ctx, snapshotPath(snap.ID-1)); err != nil || !kept {
 			return doubt
 		}
+	}
+	if s.checkFloor(ctx, snap.ID) != nil {
+		return doubt
 	}
 	return ErrRaced
 }
@@ -253,8 +257,18 @@ func (s *Store) confirm(ctx context.Context, parent, snap *Snapshot) error {
 }
 
 func (s *Store) joinedHistory(ctx context.Context, parent, snap *Snapshot) (bool, error) {
-	state, err := s.stateOf(ctx, parent)
-	if err != nil || state == intact && parent.ID > 0 {
+	// A late copy of the parent's put may have brought it back; the hint then tells.
+	var state snapshotState
+	var hint int64
+	err := inParallel(2, func(i int) (err error) {
+		if i == 0 {
+			state, err = s.stateOf(ctx, parent)
+		} else {
+			hint, err = s.readHint(ctx, latestHint)
+		}
+		return err
+	})
+	if err != nil || state == intact && parent.ID > 0 && hint < snap.ID {
 		return true, err
 	}
 	// The parent may have expired after the put rather than before it. Then

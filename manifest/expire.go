@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
@@ -142,20 +143,40 @@ func (s *Store) expireBatch(ctx context.Context, from, to int64, spared []*Versi
 	}
 	// Stopping between the snapshots and their files would leave orphans.
 	ctx = context.WithoutCancel(ctx)
+	if !dryRun {
+		if err := s.startDeleting(ctx, from, to); err != nil {
+			return err
+		}
+	}
 	for _, snap := range snaps {
 		if err := s.remove(ctx, map[string]int64{snapshotPath(snap.ID): int64(len(snap.data))}, dryRun, removed); err != nil {
+			return err
+		}
+		// A power cut that kept only a later deletion would leave a hole.
+		if err := blob.Secure(s.dir, "snapshot"); err != nil {
 			return err
 		}
 		removed.Snapshots++
 	}
 	if !dryRun {
-		// On a disk this also syncs the directory, so no power cut brings back
-		// a snapshot whose files are gone.
 		if err := s.dir.Put(ctx, earliestHint, strconv.AppendInt(nil, to, 10)); err != nil {
 			return err
 		}
 	}
 	return s.remove(ctx, garbage, dryRun, removed)
+}
+
+// startDeleting expires [from, to) for all who read, and keeps to oldest first
+// even if an earlier expiry was cut short.
+func (s *Store) startDeleting(ctx context.Context, from, to int64) error {
+	unfinished, err := s.exists(ctx, snapshotPath(from-1))
+	if unfinished {
+		err = s.sweep(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.raiseFloor(ctx, from, to)
 }
 
 // findGarbage returns the snapshots in [from, to), and the size by path of the

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
@@ -95,7 +96,10 @@ func (s *Store) deleteNamed(ctx context.Context, kind, name string) error {
 	} else if !found {
 		return fmt.Errorf("%s %s: %w", kind, name, errs.NotFound)
 	}
-	return s.dir.Delete(ctx, path)
+	if err := s.dir.Delete(ctx, path); err != nil {
+		return err
+	}
+	return blob.Secure(s.dir, kind)
 }
 
 // readAll reads every tag or consumer, leaving out those for which read
@@ -114,5 +118,6 @@ func readAll[T any](ctx context.Context, s *Store, kind string, read func(name s
 			return nil, err
 		}
 	}
-	return all, nil
+	// Files are deleted by what was found, so a power cut must not take that back.
+	return all, blob.Secure(s.dir, kind)
 }

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 
 	"github.com/tablestore/tablestore/internal/blob"
@@ -24,7 +25,10 @@ func (c *Catalog) Drop(ctx context.Context, text string) error {
 	if err != nil {
 		return err
 	}
-	if entries = slices.DeleteFunc(entries, func(e blob.Entry) bool { return e.Name == view.LogDir }); len(entries) == 0 {
+	entries = slices.DeleteFunc(entries, func(e blob.Entry) bool { return e.Name == view.LogDir })
+	if held, err := firstReal(ctx, dir, entries); err != nil {
+		return err
+	} else if held == "" {
 		return errs.Newf(errs.NotFound, "%s: table not found", name)
 	}
 	c.forgetName(name)
@@ -57,7 +61,7 @@ func endTable(ctx context.Context, n name, dir blob.Store) (keepFence bool, err 
 		log, _, err = view.OpenLog(ctx, dir, s, birth)
 	}
 	if errors.Is(err, errs.Corrupt) || err != nil && s == nil {
-		return false, dir.Delete(ctx, view.FirstSchema)
+		return false, deleteFirstSchema(ctx, dir)
 	} else if err != nil {
 		return false, err
 	}
@@ -78,11 +82,19 @@ func endTable(ctx context.Context, n name, dir blob.Store) (keepFence bool, err 
 			return false, err
 		}
 	}
-	if err := dir.Delete(ctx, view.FirstSchema); err != nil {
+	if err := deleteFirstSchema(ctx, dir); err != nil {
 		return false, err
 	}
 	if keepFence {
 		return true, log.Trim(ctx, last.Next)
 	}
 	return false, log.Drop(ctx)
+}
+
+// deleteFirstSchema syncs, or a power cut could bring back a table that has lost its files.
+func deleteFirstSchema(ctx context.Context, dir blob.Store) error {
+	if err := dir.Delete(ctx, view.FirstSchema); err != nil {
+		return err
+	}
+	return blob.Secure(dir, path.Dir(view.FirstSchema))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
@@ -75,7 +76,7 @@ func (n name) exists() error { return errs.Newf(errs.Exists, "%s: table already 
 
 // checkFree refuses a name in use, or one whose drop was cut short.
 func (c *Catalog) checkFree(ctx context.Context, n name) error {
-	snapshots, err := c.store.List(ctx, n.dir()+"/snapshot")
+	remains, err := c.hasRemains(ctx, n)
 	if err != nil {
 		return err
 	}
@@ -84,10 +85,21 @@ func (c *Catalog) checkFree(ctx context.Context, n name) error {
 	} else if exists {
 		return n.exists()
 	}
-	if len(snapshots) > 0 {
+	if remains {
 		return errs.Newf(errs.Exists, "%s holds the remains of a table: drop it again to remove them", c.store.Path(n.dir()))
 	}
 	return nil
+}
+
+// hasRemains reports whether there are files that a new table would take for its own.
+func (c *Catalog) hasRemains(ctx context.Context, n name) (bool, error) {
+	for _, kind := range []string{"snapshot", "schema", "tag", "consumer"} {
+		entries, err := c.store.List(ctx, n.dir()+"/"+kind)
+		if err != nil || slices.ContainsFunc(entries, func(e blob.Entry) bool { return !strings.HasPrefix(e.Name, ".") }) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 func (c *Catalog) exists(ctx context.Context, n name) (bool, error) {
