@@ -146,6 +146,26 @@ func TestFailedSyncLosesWhatIsNotWrittenAgain(t *testing.T) {
 	}
 }
 
+func TestEvictionShowsWhatAFailedSyncLost(t *testing.T) {
+	wantOutcomes(t, "ay xy", func(d *Disk) string {
+		var script Script
+		m := FS(d.Mount(), script.Hook)
+		f := durableFile(t, m, "/f", "ab")
+		ok(t, errorOf(f.WriteAt(sectors("x"), 0)))
+		script.Fail(On("/f", Sync), ErrInjected)
+		fails(t, f.Sync(), ErrInjected)
+		ok(t, errorOf(f.WriteAt(sectors("y"), sectorBytes)))
+		f.Evict(0, 2*sectorBytes)
+		cached := spell(t, m, "/f")
+		ok(t, f.Sync())
+		d.PowerCut()
+		if stored := spell(t, d.Mount(), "/f"); stored != cached {
+			t.Fatalf("the cache showed %q, and the disk has %q", cached, stored)
+		}
+		return cached
+	})
+}
+
 func TestKillDropsLocksAndKeepsTheCache(t *testing.T) {
 	d := NewDisk(1)
 	victim, other := FS(d.Mount(), new(Script).Hook), d.Mount()

@@ -2,7 +2,10 @@ package races
 
 import (
 	"context"
+	"errors"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/faults"
@@ -131,6 +134,71 @@ func TestCloseGivesUpOnAStalledFlush(t *testing.T) {
 				w.process().writer().write("a2=2")
 				w.want("a1=1 a2=2")
 			})
+		})
+	}
+}
+
+func TestCloseGivesUpOnAStalledDisk(t *testing.T) {
+	for name, stalled := range map[string]faults.Match{"append": syncSegment, "commit": putSnapshot, "release": faults.On(".log", faults.Truncate)} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, summing, func(w *world) {
+				p := w.process()
+				log := p.writer()
+				log.write("a1=1")
+				stall := p.faults.Pause(stalled)
+				defer time.AfterFunc(time.Minute, stall.Resume).Stop()
+				write := start(func() error { return log.try("a1=10") })
+				synctest.Wait()
+				ctx, cancel := context.WithTimeout(w.ctx, time.Second)
+				defer cancel()
+				began := time.Now()
+				err := log.Close(ctx)
+				if took := time.Since(began); took > 3*time.Second {
+					w.Fatalf("Close took %s", took)
+				}
+				w.fails(err, context.DeadlineExceeded)
+				stall.Resume()
+				_, _ = write.wait(), log.Close(w.ctx) // either may have been cut short
+				w.process().writer().write("a1=100")
+				w.want("a1=111")
+			})
+		})
+	}
+}
+
+func TestSecondFaultAfterAFailedSyncErasesNothing(t *testing.T) {
+	onDisk(t, summing, func(w *world) {
+		p := w.process()
+		log := p.writer()
+		log.write("a1=1")
+		write := w.hold(p.faults.Pause(syncSegment), func() error { return log.try("a1=10") })
+		w.ok(w.process().flush())
+		p.faults.Fail(faults.On(".log", faults.Write), faults.ErrInjected)
+		write.fault.Fail(faults.ErrInjected)
+		w.fails(write.wait(), faults.ErrInjected)
+		w.ok(log.Close(w.ctx))
+		w.process().writer().write("a1=100")
+		w.want("a1=111")
+	})
+}
+
+func TestRecordThatOnlyTheCacheHoldsIsNotUsed(t *testing.T) {
+	for seed := range uint64(8) {
+		onSimulatedDisk(t, seed, summing, func(w *world) {
+			p := w.process()
+			log := p.writer()
+			log.write("a1=1")
+			write := w.hold(p.faults.Pause(syncSegment), func() error { return log.try("a1=10") })
+			rewrite := p.faults.Pause(faults.On(".log", faults.Write))
+			write.fault.Fail(faults.ErrInjected)
+			w.await(write, rewrite)
+			other := w.process()
+			seen, err := w.scan(other.table)
+			w.ok(errors.Join(err, other.flush()))
+			w.disk.PowerCut()
+			w.fails(write.resume(), faults.ErrInjected)
+			w.process().writer()
+			w.want(seen)
 		})
 	}
 }

@@ -87,3 +87,16 @@ func startUntilLocked(call func() error) *actor {
 	}
 	return a
 }
+
+// The log and the snapshots have no step in common that could decide between
+// the two, so Advance documents this as a limit.
+func TestWriterAndAnotherProcessMayBothAdvanceASource(t *testing.T) {
+	onBoth(t, summing, func(w *world) {
+		log, other := w.process().writer(), w.process()
+		commit := w.hold(other.faults.Pause(putSnapshot), other.begin("a1=1").advancing("", "transaction"))
+		log.write("a1=10", advance("", "writer"))
+		w.ok(commit.resume())
+		w.want("a1=11")
+		w.wantSource("writer")
+	})
+}

@@ -1,11 +1,15 @@
 package races
 
 import (
+	"context"
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/engine/write"
+	"github.com/tablestore/tablestore/internal/faults"
 )
 
 // meanwhile is what may become of logged writes while an overwrite runs.
@@ -143,5 +147,56 @@ func TestRollbackKeepsHistoryOffsetAndSources(t *testing.T) {
 		w.wantSnapshots(1, 4)
 		w.wantSource("2")
 		w.want("a1=101")
+	})
+}
+
+func TestOverwriteGetsItsTurnBetweenFlushes(t *testing.T) {
+	onFakeClock(t, options{"merge-engine": "aggregation", "fields.v.aggregate-function": "sum", "tablestore.flush-interval": "100ms"}, func(w *world) {
+		log := w.process().writer()
+		// Each attempt to commit takes as long as several flushes.
+		slow := w.processThrough(func(_ context.Context, op faults.Op, do func() error) error {
+			if putSnapshot(op) {
+				time.Sleep(time.Second)
+			}
+			return do()
+		})
+		commit, writes := start(slow.overwrite("a1=1000000").commit), 0
+		for ; !view.Ticked(commit.done); writes++ {
+			if writes == 100 {
+				w.Error("the overwrite is starving")
+				break
+			}
+			log.write("a1=1")
+			time.Sleep(100 * time.Millisecond)
+		}
+		w.ok(commit.wait())
+		time.Sleep(time.Second)
+		if v := w.process().engine().Last(); v.Tail.Rows() > 0 {
+			w.Error("flushes have not resumed")
+		}
+		w.want(fmt.Sprint("a1=", 1000000+writes))
+	})
+}
+
+func TestStalledOverwriteHoldsFlushesBackOnlyBriefly(t *testing.T) {
+	onFakeClock(t, options{"tablestore.flush-interval": "100ms"}, func(w *world) {
+		log, p := w.process().writer(), w.process()
+		commit := w.hold(p.faults.Pause(putSnapshot), p.overwrite("a1=1").commit)
+		for range 3 {
+			log.write("a2=2")
+			w.ok(log.p.flush())
+			w.await(commit, p.faults.Pause(putSnapshot))
+		}
+		log.write("a3=3")
+		time.Sleep(5 * time.Second)
+		w.wantSnapshots(1, 3)
+		time.Sleep(6 * time.Second)
+		w.wantSnapshots(1, 4)
+		w.ok(commit.resume())
+		consumers, err := p.table.Consumers(w.ctx)
+		if w.ok(err); len(consumers) > 0 {
+			w.Errorf("the overwrite has left %v behind", consumers)
+		}
+		w.want("a1=1 a2=2 a3=3")
 	})
 }

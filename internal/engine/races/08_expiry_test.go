@@ -6,6 +6,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/engine/upkeep"
+	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/faults"
 )
 
@@ -80,7 +81,7 @@ func TestInterruptedExpiryLeavesNoHole(t *testing.T) {
 		p.faults.Fail(faults.On("/snapshot/snapshot-2", faults.Delete), faults.ErrInjected)
 		w.fails(p.expiry()(), faults.ErrInjected)
 		w.ok(r.catchUp(w.process(), tablestore.FromEarliest()))
-		w.equal("the stream", r.look(), "a1=2 a1=3 a1=4")
+		w.equal("the stream", r.look(), "a1=4")
 	})
 }
 
@@ -167,4 +168,69 @@ func TestOrphanRemovalSparesACommitUnderWay(t *testing.T) {
 		w.ok(commit.resume())
 		w.want("a1=1 a2=2")
 	})
+}
+
+func TestFilesThatMayPassForOrphansAreNotCommitted(t *testing.T) {
+	summed := options{"merge-engine": "aggregation", "fields.v.aggregate-function": "sum", "write-buffer-size": "128kb", "tablestore.flush-interval": "100h"}
+	for name, c := range map[string]struct {
+		prepare func(*process) func() error
+		err     error
+		want    string
+	}{
+		"flush":       {func(p *process) func() error { p.writer().write("a1=100"); return p.flush }, nil, "a1=111"},
+		"transaction": {func(p *process) func() error { return p.begin("a1=100").commit }, nil, "a1=111"},
+		"overwrite":   {func(p *process) func() error { return p.overwrite("a1=100").commit }, tablestore.ErrConflict, "a1=11"},
+		"compaction":  {func(p *process) func() error { return p.compact }, nil, "a1=11"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, summed, func(w *world) {
+				p := w.process()
+				p.commit("a1=1", "a1=10")
+				stalled := w.hold(p.faults.PauseAfter(faults.On("/bucket-", faults.SyncDir)), c.prepare(p))
+				time.Sleep(upkeep.OrphanAge + time.Minute)
+				orphans, err := w.process().engine().Meta.Orphans(w.ctx, time.Now().Add(-upkeep.OrphanAge), false)
+				if w.ok(err); len(orphans.Files) != 1 {
+					w.Fatalf("the orphans are %v", orphans.Files)
+				}
+				w.fails(stalled.resume(), c.err)
+				w.wantNoStrayData()
+				w.want(c.want)
+			})
+		})
+	}
+}
+
+func TestOldTransactionWritesItsFilesAgain(t *testing.T) {
+	onFakeClock(t, options{"write-buffer-size": "128kb"}, func(w *world) {
+		p := w.process()
+		x := p.begin(bulk("a", 1), bulk("b", 1))
+		time.Sleep(upkeep.OrphanAge/2 + time.Minute)
+		w.ok(x.commit())
+		table := p.engine()
+		for _, file := range view.Files(table.Last().Version.Partitions()[0]) {
+			entry, err := table.Dir.Stat(w.ctx, file.Path)
+			if w.ok(err); time.Since(entry.Modified) > time.Hour {
+				w.Errorf("%s is %s old", file.Path, time.Since(entry.Modified))
+			}
+		}
+		w.wantNoStrayData()
+		w.want(bulk("a", 1) + " " + bulk("b", 1))
+	})
+}
+
+func TestPowerCutDuringExpiryLeavesNoHole(t *testing.T) {
+	for seed := range uint64(12) {
+		onSimulatedDisk(t, seed, nil, func(w *world) {
+			p := w.process()
+			p.commit("a1=1", "a1=2", "a1=3", "a1=4", "a1=5")
+			expiry := w.hold(p.faults.PauseAfter(faults.On("/snapshot/snapshot-4", faults.Delete)), p.expiry())
+			w.disk.PowerCut()
+			w.fails(expiry.resume(), faults.ErrKilled)
+			r := newReplica()
+			w.ok(r.catchUp(w.process(), tablestore.FromEarliest()))
+			w.equal("the stream", r.String(), "a1=5")
+			w.ok(w.process().expiry()())
+			w.wantSnapshots(5, 5)
+		})
+	}
 }

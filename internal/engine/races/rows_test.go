@@ -124,8 +124,8 @@ type scanner interface {
 	Scan(context.Context, ...tablestore.ScanOption) (*tablestore.Rows, error)
 }
 
-func (w *world) scan(from scanner) (string, error) {
-	reader, err := from.Scan(w.ctx)
+func (w *world) scan(from scanner, options ...tablestore.ScanOption) (string, error) {
+	reader, err := from.Scan(w.ctx, options...)
 	if err != nil {
 		return "", err
 	}

@@ -12,7 +12,9 @@ import (
 	"maps"
 	"path"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tablestore/tablestore"
@@ -51,16 +53,44 @@ type world struct {
 	*testing.T
 	ctx   context.Context
 	store blob.Store
-	dir   string // empty unless on a disk
+	dir   string       // empty unless on a disk
+	disk  *faults.Disk // nil unless that is simulated
 }
 
 func onObjects(t *testing.T, o options, test func(*world)) {
-	test(newWorld(t, blob.Mem(), "", o))
+	test(newWorld(t, &world{store: blob.Mem()}, o))
 }
 
 func onDisk(t *testing.T, o options, test func(*world)) {
-	dir := t.TempDir()
-	test(newWorld(t, blob.OnDisk(vfs.OS{}, dir), dir, o))
+	test(newWorld(t, &world{dir: t.TempDir()}, o))
+}
+
+func onSimulatedDisk(t *testing.T, seed uint64, o options, test func(*world)) {
+	test(newWorld(t, &world{dir: "/warehouse", disk: faults.NewDisk(seed)}, o))
+}
+
+var codecs sync.Once
+
+// inBubble first uses the process's shared codecs, whose channels would
+// otherwise belong to the first bubble.
+func inBubble(t *testing.T, test func(*testing.T)) {
+	codecs.Do(func() {
+		onObjects(t, nil, func(w *world) {
+			w.process().commit(bulk("a", 1), bulk("a", 2))
+			w.want(bulk("a", 2))
+		})
+	})
+	synctest.Test(t, test)
+}
+
+// onFakeClock lets a test sleep for days. A hang is a deadlock there, and needs no timeout.
+func onFakeClock(t *testing.T, o options, test func(*world)) {
+	inBubble(t, func(t *testing.T) {
+		onSimulatedDisk(t, 1, o, func(w *world) {
+			w.ctx = t.Context()
+			test(w)
+		})
+	})
 }
 
 func onBoth(t *testing.T, o options, test func(*world)) {
@@ -68,30 +98,37 @@ func onBoth(t *testing.T, o options, test func(*world)) {
 	t.Run("disk", func(t *testing.T) { onDisk(t, o, test) })
 }
 
-func newWorld(t *testing.T, store blob.Store, dir string, o options) *world {
+func newWorld(t *testing.T, w *world, o options) *world {
 	ctx, stop := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(stop)
-	w := &world{T: t, ctx: ctx, store: store, dir: dir}
-	all := options{"write-only": "true", "tablestore.flush-interval": "1h"}
-	maps.Copy(all, o)
-	columns, err := schema.ParseColumns("p STRING, k STRING, v BIGINT")
+	w.T, w.ctx = t, ctx
+	warehouse, err := tablestore.Open(ctx, "mem://", w.through(new(faults.Script).Hook))
 	w.ok(err)
-	warehouse, err := tablestore.Open(ctx, "mem://", w.through(new(faults.Script)))
-	w.ok(err)
-	_, err = warehouse.CreateTable(ctx, "t", schema.Definition{Columns: columns, PrimaryKey: []string{"p", "k"}, PartitionBy: []string{"p"}, Options: all})
+	_, err = warehouse.CreateTable(ctx, "t", w.definition(o))
 	w.ok(errors.Join(err, warehouse.Close()))
 	return w
 }
 
-func (w *world) through(script *faults.Script) tablestore.Option {
-	return func(c *catalog.Config) {
-		c.Wrap = func(blob.Store) blob.Store {
-			if w.dir != "" {
-				return blob.OnDisk(faults.FS(vfs.OS{}, script.Hook), w.dir)
-			}
-			return faults.Store(w.store.Sub(""), script.Hook)
-		}
+func (w *world) definition(o options) schema.Definition {
+	all := options{"write-only": "true", "tablestore.flush-interval": "1h"}
+	maps.Copy(all, o)
+	columns, err := schema.ParseColumns("p STRING, k STRING, v BIGINT")
+	w.ok(err)
+	return schema.Definition{Columns: columns, PrimaryKey: []string{"p", "k"}, PartitionBy: []string{"p"}, Options: all}
+}
+
+func (w *world) through(hook faults.Hook) tablestore.Option {
+	switch {
+	case w.disk != nil:
+		return using(blob.OnDisk(faults.FS(w.disk.Mount(), hook), w.dir))
+	case w.dir != "":
+		return using(blob.OnDisk(faults.FS(vfs.OS{}, hook), w.dir))
 	}
+	return using(faults.Store(w.store.Sub(""), hook))
+}
+
+func using(store blob.Store) tablestore.Option {
+	return func(c *catalog.Config) { c.Wrap = func(blob.Store) blob.Store { return store } }
 }
 
 func (w *world) ok(err error) {
@@ -117,14 +154,23 @@ type process struct {
 
 func (w *world) process() *process {
 	w.Helper()
+	return w.processThrough(nil)
+}
+
+// processThrough has a hook, if there is one, in place of the process's script.
+func (w *world) processThrough(hook faults.Hook) *process {
+	w.Helper()
 	p := &process{world: w, faults: new(faults.Script)}
-	warehouse, err := tablestore.Open(w.ctx, "mem://", w.through(p.faults))
+	if hook == nil {
+		hook = p.faults.Hook
+	}
+	warehouse, err := tablestore.Open(w.ctx, "mem://", w.through(hook))
 	w.ok(err)
 	w.Cleanup(func() {
 		if unused := p.faults.Clear(); unused > 0 && !w.Failed() {
 			w.Errorf("%d faults never struck", unused)
 		}
-		if err := warehouse.Close(); err != nil {
+		if err := warehouse.Close(); err != nil && !errors.Is(err, faults.ErrKilled) {
 			w.Errorf("close: %v", err)
 		}
 	})
@@ -137,7 +183,7 @@ func (w *world) process() *process {
 func (p *process) engine() *catalog.Table {
 	p.Helper()
 	var config catalog.Config
-	p.through(p.faults)(&config)
+	p.through(p.faults.Hook)(&config)
 	c, err := catalog.Open(p.ctx, "mem://", config)
 	p.ok(err)
 	p.Cleanup(func() { p.ok(c.Close()) })
