@@ -36,18 +36,22 @@ func TestKilledProcessesLoseAndRepeatNothing(t *testing.T) {
 		random := rand.New(rand.NewPCG(*seed, 0))
 		follower, model := f.follower("follower")
 		applied, killed := map[string]int{}, map[string]int{}
+		// Two windows span a start and a step, so that on any machine a kill may meet any part of either.
+		var window time.Duration
 		for round := range (*kills + 1) / 2 {
 			other := victims[1+round%2]
 			children := []*process{f.start("writer", "writer"), f.start(other, other)}
 			// Every fifth round strikes while the processes recover from the one before.
 			if round%5 != 2 {
+				began := time.Now()
 				children[0].await(1)
 				children[1].await(1)
+				window = time.Since(began)/2 + time.Millisecond
 			}
 			least := maps.Clone(applied)
 			for _, i := range random.Perm(2) {
 				child := children[i]
-				dawdle(random, b.killWindow())
+				dawdle(random, window)
 				child.kill()
 				killed[child.role]++
 				least[child.role] = max(least[child.role], child.acknowledged())
@@ -78,14 +82,6 @@ func TestKilledProcessesLoseAndRepeatNothing(t *testing.T) {
 		}
 		t.Logf("kills: %v; steps: %v", killed, applied)
 	})
-}
-
-// killWindow is about as long as a commit takes, so that a kill may meet any part of one.
-func (b backend) killWindow() time.Duration {
-	if b == s3 {
-		return 300 * time.Millisecond
-	}
-	return 80 * time.Millisecond
 }
 
 // releaseOverwrites lets expiry go on, which a killed overwrite holds back for a day.
