@@ -18,6 +18,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/schema"
@@ -40,7 +41,7 @@ var expectedEvents = []string{
 }
 
 func howToReplay(seed uint64) string {
-	return fmt.Sprintf("replay it with: go test ./internal/engine/simulation -run TestHistories -seed %d -histories 1 -operations", seed)
+	return fmt.Sprintf("replay it with: go test ./internal/engine/simulation -run TestHistories -seed %d -histories 1 -operations -v", seed)
 }
 
 func TestHistories(t *testing.T) {
@@ -93,6 +94,11 @@ func TestSeedsReplay(t *testing.T) {
 
 // play labels a history's goroutines, so that a panic in any of them shows the seed.
 func play(t *testing.T, seed uint64) (result outcome) {
+	// Simulated time stands still while a goroutine waits for a sync.Mutex.
+	defer time.AfterFunc(10*time.Minute, func() {
+		debug.SetTraceback("all")
+		panic("the history is stuck, perhaps at a mutex that is held over I/O; " + howToReplay(seed))
+	}).Stop()
 	pprof.Do(t.Context(), pprof.Labels("seed", strconv.FormatUint(seed, 10)), func(context.Context) {
 		synctest.Test(t, func(*testing.T) { result = simulate(seed) })
 	})
