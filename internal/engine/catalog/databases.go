@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/limits"
 )
@@ -62,13 +63,32 @@ func (c *Catalog) DropDatabase(ctx context.Context, database string) error {
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if entry.Name != databaseMarker {
-			return errs.Newf(errs.Invalid, "the database %s is not empty: it holds %s", database, entry.Name)
-		}
+	entries = slices.DeleteFunc(entries, func(e blob.Entry) bool { return e.Name == databaseMarker })
+	if held, err := firstReal(ctx, c.store.Sub(dir), entries); err != nil {
+		return err
+	} else if held != "" {
+		return errs.Newf(errs.Invalid, "the database %s is not empty: it holds %s", database, held)
 	}
 	if err := c.store.Delete(ctx, dir+"/"+databaseMarker); err != nil || c.store.Remote() {
 		return err
 	}
 	return c.store.Delete(ctx, dir)
+}
+
+// firstReal names the first of a directory's entries, or none. It passes over
+// a prefix without objects, which some S3 servers go on listing for a while.
+func firstReal(ctx context.Context, dir blob.Store, entries []blob.Entry) (string, error) {
+	for _, entry := range entries {
+		if !entry.Dir || !dir.Remote() {
+			return entry.Name, nil
+		}
+		below, err := dir.List(ctx, entry.Name)
+		if err != nil {
+			return "", err
+		}
+		if found, err := firstReal(ctx, dir.Sub(entry.Name), below); found != "" || err != nil {
+			return entry.Name, err
+		}
+	}
+	return "", nil
 }
