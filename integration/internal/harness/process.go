@@ -9,16 +9,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/tablestore/tablestore/internal/testutil"
 )
 
 // Path returns the absolute form of a path within the repository.
 func Path(relative string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "../../..", relative)
+	return filepath.Join(testutil.Root, relative)
 }
 
 // Check fails the test on an error.
