@@ -218,6 +218,20 @@ func TestOldTransactionWritesItsFilesAgain(t *testing.T) {
 	})
 }
 
+func TestTransactionThatLostItsFilesAsOrphansIsAConflict(t *testing.T) {
+	onFakeClock(t, options{"write-buffer-size": "128kb"}, func(w *world) {
+		p := w.process()
+		p.commit("a1=1")
+		x := p.begin(bulk("a", 2), bulk("b", 2))
+		time.Sleep(upkeep.OrphanAge + time.Minute)
+		_, err := w.process().engine().Meta.Orphans(w.ctx, time.Now().Add(-upkeep.OrphanAge), false)
+		w.ok(err)
+		w.fails(x.commit(), tablestore.ErrConflict)
+		w.wantNoStrayData()
+		w.want("a1=1")
+	})
+}
+
 func TestPowerCutDuringExpiryLeavesNoHole(t *testing.T) {
 	for seed := range uint64(12) {
 		onSimulatedDisk(t, seed, nil, func(w *world) {

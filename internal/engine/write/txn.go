@@ -29,6 +29,7 @@ type Txn struct {
 	table     *Table
 	stage     *stage
 	overwrite *overwrite
+	touched   map[string]bool // the partitions of the user's rows
 	gap       int64
 	ended     bool
 }
@@ -39,7 +40,7 @@ func (t *Table) Begin(ctx context.Context) (*Txn, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &Txn{table: t}
+	x := &Txn{table: t, touched: map[string]bool{}}
 	x.stage = x.newStage(v.Shape)
 	return x, nil
 }
@@ -70,7 +71,7 @@ func (x *Txn) Write(ctx context.Context, batch arrow.RecordBatch) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	admitted, err := x.table.admit(x.stage.shape, batch)
+	admitted, err := x.table.admit(x.stage.shape, batch, x.touched)
 	if err != nil {
 		return err
 	}
@@ -223,7 +224,12 @@ func (x *Txn) restamp(ctx context.Context) error {
 	old := x.stage
 	defer old.close(errOvertaken)
 	x.stage = x.newStage(old.shape)
-	return old.moveTo(ctx, x.stage)
+	err := old.moveTo(ctx, x.stage)
+	// These files were never part of the table, so their loss is no damage to it.
+	if upkeep.TooOld(old.born) && (errors.Is(err, errs.Corrupt) || errors.Is(err, errs.Expired)) {
+		return errs.Newf(errs.Conflict, "the transaction has run for more than %s, so its files may have been taken for orphans; run it again (%v)", upkeep.OrphanAge/2, err)
+	}
+	return err
 }
 
 func (t *Table) advanceSources(change *manifest.Change, advances Advances) error {
