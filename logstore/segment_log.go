@@ -52,6 +52,9 @@ func (l *segmentLog) end(ctx context.Context) (int64, error) {
 	if a := l.owner.Load(); a != nil {
 		return a.End(), nil
 	}
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
 	select {
 	case l.tailing <- struct{}{}:
 	case <-ctx.Done():

@@ -275,8 +275,8 @@ func (s *Store) finishExpiry(ctx context.Context, earliest int64, latest *Versio
 	if err != nil {
 		return err
 	}
-	for path, keepFrom := range intents {
-		if keepFrom <= earliest {
+	for _, path := range slices.Sorted(maps.Keys(intents)) {
+		if intents[path] <= earliest {
 			if err := s.dir.Delete(ctx, path); err != nil {
 				return err
 			}
@@ -299,7 +299,8 @@ func (s *Store) refuseSharedFiles(ctx context.Context) error {
 			return unsupported("cleaning up a table with long-lived changelogs (%s)", option)
 		}
 	}
-	for kind, feature := range map[string]string{"branch": "branches", "changelog": "long-lived changelogs"} {
+	for _, shared := range [][2]string{{"branch", "branches"}, {"changelog", "long-lived changelogs"}} {
+		kind, feature := shared[0], shared[1]
 		entries, err := s.dir.List(ctx, kind)
 		if err != nil {
 			return err

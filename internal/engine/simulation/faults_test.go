@@ -92,6 +92,9 @@ func (p *process) hook(ctx context.Context, op faults.Op, do func() error) (err 
 	if p.calm {
 		return do()
 	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	r, odds, weight := p.dice(op), p.plan.rates, 1.0
 	if decisive(op) {
 		weight = odds.decisive
@@ -108,9 +111,6 @@ func (p *process) hook(ctx context.Context, op faults.Op, do func() error) (err 
 	}
 	arrives := time.Now().Add(untilTick(r, delay))
 	remoteWrite := p.disk == nil && changes(op) && op.Kind != faults.Create && op.Kind != faults.Write
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
 	if !sleep(ctx, time.Until(arrives)) {
 		if remoteWrite && !p.dead() && r.IntN(2) == 0 {
 			return p.arriveLate(op, time.Until(arrives), do)

@@ -10,6 +10,9 @@ func NewLock() Lock { return make(Lock, 1) }
 
 // Acquire takes the lock, unless ctx ends first.
 func (l Lock) Acquire(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	select {
 	case l <- struct{}{}:
 		return nil

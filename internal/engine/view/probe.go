@@ -1,7 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -82,6 +84,8 @@ func (v *View) Probe(ctx context.Context, probe *Probe) ([]columns.Row, error) {
 	for partition, rows := range probe.Partitions {
 		groups = v.appendGroups(groups, keyGroup{partition: partition, stored: v.Version.Partition(partition), rows: rows}, probe)
 	}
+	// In a fixed order, so that a failure repeats.
+	slices.SortFunc(groups, func(a, b keyGroup) int { return cmp.Or(cmp.Compare(a.partition, b.partition), a.bucket-b.bucket) })
 	records, err := v.probeGroups(ctx, groups, probe, v.Tail.Rows() > 0)
 	if err != nil {
 		return nil, v.explain(ctx, err)
