@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -23,6 +24,14 @@ type role struct {
 	step  func(*actor)
 }
 
+// longGrace outlasts every history.
+const longGrace = "36h"
+
+// expires reports whether any snapshot may expire while the actors play.
+func (p plan) expires() bool {
+	return p.options["snapshot.time-retained"] != longGrace || slices.ContainsFunc(p.cast, func(r role) bool { return r.name == "expirer" })
+}
+
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func newPlan(r *rand.Rand) plan {
@@ -38,7 +47,7 @@ func newPlan(r *rand.Rand) plan {
 			"write-only":                        oneOf(r, "true", "false"),
 			"tablestore.flush-interval":         oneOf(r, "300ms", "2s", "1h"),
 			"num-sorted-run.compaction-trigger": oneOf(r, "2", "4"),
-			"snapshot.time-retained":            oneOf(r, "0s", "0s", "5s", "36h"),
+			"snapshot.time-retained":            oneOf(r, "0s", "0s", "5s", longGrace),
 			"snapshot.num-retained.min":         oneOf(r, "1", "1", "2"),
 		},
 		rates: rates{

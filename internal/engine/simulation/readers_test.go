@@ -12,8 +12,15 @@ import (
 	"github.com/tablestore/tablestore/schema"
 )
 
-// read scans the present or the past, or looks up every key. Without a
-// consumer or a tag, any of them may lose its snapshot to expiry.
+// expiry is what a reader may meet that has no consumer, tag or grace period (8).
+func (a *actor) expiry() []error {
+	if a.plan.expires() {
+		return []error{tablestore.ErrExpired}
+	}
+	return nil
+}
+
+// read scans the present or the past, or looks up every key.
 func (a *actor) read() {
 	began := a.now()
 	switch a.rand.IntN(5) {
@@ -23,14 +30,14 @@ func (a *actor) read() {
 			a.check("scan of the past", c, nothing)
 		}
 	case 1, 2:
-		if c, err := a.lookUp(); a.ok("look up", err, tablestore.ErrExpired) {
+		if c, err := a.lookUp(); a.ok("look up", err, a.expiry()...) {
 			a.count("lookup")
 			a.check("lookup", c, func(x *write) bool {
 				return x.acknowledged < a.opened || x.by == a.process && x.acknowledged < began
 			})
 		}
 	default:
-		if c, err := a.scan(a.table); a.ok("scan", err, tablestore.ErrExpired) {
+		if c, err := a.scan(a.table); a.ok("scan", err, a.expiry()...) {
 			a.count("scan")
 			a.check("scan", c, acknowledgedBefore(began))
 		}
@@ -103,7 +110,7 @@ func (a *actor) streamFailed(r *replica, err error) {
 		a.ok("consume", err)
 		return
 	}
-	if a.ok("stream", err, tablestore.ErrExpired); !errors.Is(err, tablestore.ErrExpired) {
+	if a.ok("stream", err, a.expiry()...); !errors.Is(err, tablestore.ErrExpired) {
 		return
 	}
 	if r.consumer == "" {

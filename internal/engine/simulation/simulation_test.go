@@ -37,7 +37,7 @@ var (
 var expectedEvents = []string{
 	"error", "lost request", "lost reply", "late arrival", "slow reply", "pause", "kill", "failed sync", "full disk", "power cut",
 	string(logged), string(transaction), string(overwrite), "fenced", "compaction", "expiry", "added column", "rescale",
-	"scan", "lookup", "tag", "streamed change",
+	"scan", "lookup", "tag", "streamed change", "overslept",
 }
 
 func howToReplay(seed uint64) string {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/internal/engine/upkeep"
 )
 
 func (a *actor) compact() {
@@ -22,6 +23,42 @@ func (a *actor) expire() {
 	if a.ok("expire", err, tablestore.ErrExpired) && removed.Snapshots > 0 {
 		a.count("expiry")
 		a.note(a.process.name, "expired %d snapshots", removed.Snapshots)
+	}
+}
+
+func (a *actor) removeOrphans() {
+	if !a.open() {
+		return
+	}
+	a.ok("compact", a.table.Compact(a.ctx, tablestore.CompactOptions{Full: true}))
+	_, err := a.table.Expire(a.ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), Orphans: true})
+	a.ok("expire", err)
+}
+
+// oversleep leaves a transaction open until its spilled files pass for orphans,
+// and commits it after the cleaning. It may then fail, but not harm the table (8).
+func (w *world) oversleep(clean func()) {
+	a := w.newActor("sleeper")
+	a.calm = true
+	defer a.leave()
+	if !a.open() {
+		return
+	}
+	txn, err := a.table.Begin(a.ctx)
+	if !a.ok("begin", err) {
+		return
+	}
+	defer txn.Abort()
+	x, spills := a.newWrite(transaction, txn.Schema()), a.chance(2)
+	a.ok("write", txn.Write(a.ctx, newBatch(txn.Schema(), a.enter(x), spills)))
+	time.Sleep(upkeep.OrphanAge + time.Hour)
+	clean()
+	var races []error
+	if spills {
+		races = append(races, tablestore.ErrConflict)
+	}
+	if !a.attempt(x, func() error { return txn.Commit(a.ctx) }, func(error) bool { return true }, races...) {
+		a.count("overslept")
 	}
 }
 

@@ -12,8 +12,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/tablestore/tablestore"
-	"github.com/tablestore/tablestore/internal/engine/upkeep"
 	"github.com/tablestore/tablestore/internal/faults"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -120,13 +118,9 @@ func (w *world) audit(actors []*actor, withOrphans bool) {
 	}
 	if withOrphans {
 		a.leave()
-		time.Sleep(upkeep.OrphanAge + time.Hour)
-		if !a.open() {
+		if w.oversleep(a.removeOrphans); !a.open() {
 			return
 		}
-		a.ok("compact", a.table.Compact(a.ctx, tablestore.CompactOptions{Full: true}))
-		_, err := a.table.Expire(a.ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), Orphans: true})
-		a.ok("expire", err)
 	}
 	for _, other := range actors {
 		a.readTags(other.tags)
