@@ -215,7 +215,7 @@ func (s *Store) stage(ctx context.Context, parent *Snapshot, objects []object, m
 		case state != intact:
 			return ErrRaced
 		case !parent.own:
-			return notUnclear(s.guardOffset(ctx, parent))
+			return notUnclear(cmp.Or(s.dropStaleFloor(ctx, parent.ID), s.guardOffset(ctx, parent)))
 		}
 		return nil
 	})
@@ -246,7 +246,7 @@ func notUnclear(err error) error {
 func (s *Store) confirm(ctx context.Context, parent, snap *Snapshot) error {
 	joined, err := s.joinedHistory(ctx, parent, snap)
 	if err == nil && !joined {
-		if err = s.dir.Delete(ctx, snapshotPath(snap.ID)); err == nil {
+		if err = s.withdraw(ctx, snap); err == nil {
 			return ErrRaced
 		}
 	}
@@ -254,6 +254,14 @@ func (s *Store) confirm(ctx context.Context, parent, snap *Snapshot) error {
 		return fmt.Errorf("%w: %s", blob.ErrUnclear, err.Error())
 	}
 	return nil
+}
+
+// withdraw deletes snap, unless another engine's commit has taken its place in the history.
+func (s *Store) withdraw(ctx context.Context, snap *Snapshot) error {
+	if state, err := s.stateOf(ctx, snap); err != nil || state != intact {
+		return err
+	}
+	return s.dir.Delete(ctx, snapshotPath(snap.ID))
 }
 
 func (s *Store) joinedHistory(ctx context.Context, parent, snap *Snapshot) (bool, error) {

@@ -105,10 +105,14 @@ func (s *Store) sweep(ctx context.Context) error {
 	return nil
 }
 
-// dropStaleFloor forgets a floor that a rollback has left above the newest snapshot.
-func (s *Store) dropStaleFloor(ctx context.Context, latest int64) error {
+// dropStaleFloor forgets a floor that a rollback has left above the newest
+// snapshot, before new commits reach it. known is an id that exists.
+func (s *Store) dropStaleFloor(ctx context.Context, known int64) error {
 	floor, err := s.floor(ctx)
-	if err != nil || floor <= latest {
+	if err != nil || floor <= known {
+		return err
+	}
+	if ids, err := s.listIDs(ctx, "snapshot"); err != nil || len(ids) > 0 && ids[len(ids)-1] >= floor {
 		return err
 	}
 	return s.dir.DeleteAll(ctx, floorDir)

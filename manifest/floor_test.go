@@ -63,3 +63,60 @@ func TestCommitOnAParentThatCameBack(t *testing.T) {
 	})
 	wantError(t, errorOf(slow.Commit(ctx, parent, change)), ErrRaced, "")
 }
+
+func TestRecoverTakesNoLeftoverForTheNewest(t *testing.T) {
+	tb := newTable(blob.Mem())
+	stale := must(tb.draftOn(tb.head))
+	tb.churn(6)
+	must(tb.Expire(ctx, 4, false))
+	check(tb.dir.PutIfAbsent(ctx, snapshotPath(1), stale.data))
+	tb.writeHint(ctx, latestHint, 1)
+
+	if r, err := Open(tb.dir).Recover(ctx, false); err != nil || r != (Recovery{}) {
+		t.Errorf("on a sound table: %+v, %v", r, err)
+	}
+	if latest := must(tb.reopen()); latest.ID != 6 {
+		t.Errorf("the newest is %d", latest.ID)
+	}
+}
+
+// No commit is ours, so nothing asks for Recover.
+func TestFloorDoesNotOutliveAForeignRollback(t *testing.T) {
+	tb := newTable(blob.Mem())
+	tb.churn(1)
+	tb.foreignCommit(func(*snapshotJSON) {})
+	tagged := tb.head
+	check(tb.CreateTag(ctx, "t", &tagged.Snapshot))
+	for range 4 {
+		tb.foreignCommit(func(*snapshotJSON) {})
+	}
+	tb.deleteSnapshots(1, 1)
+	check(errors.Join(tb.ForgetCommits(ctx), tb.dir.Delete(ctx, consumerPath(pinName))))
+	tb.Store = Open(tb.dir)
+	if removed := must(tb.Expire(ctx, 5, false)); removed.Snapshots != 3 {
+		t.Fatalf("expired %d snapshots", removed.Snapshots)
+	}
+	tb.deleteSnapshots(5, 6)
+	check(tb.dir.Put(ctx, snapshotPath(2), tagged.data))
+	tb.writeHint(ctx, latestHint, 2)
+	tb.writeHint(ctx, earliestHint, 2)
+
+	tb.head = must(tb.reopen())
+	tb.churn(4)
+	if earliest := checkWhole(t, tb.dir); earliest != 2 {
+		t.Errorf("the oldest is %d", earliest)
+	}
+}
+
+func TestCommitWithdrawsOnlyItsOwnSnapshot(t *testing.T) {
+	tb := newTable(blob.Mem())
+	tb.churn(1)
+	parent := tb.head
+	replaced := must(tb.draftOn(parent))
+	tb.foreignCommit(func(*snapshotJSON) {})
+	tb.churn(1)
+	wantError(t, tb.confirm(ctx, &parent.Snapshot, &replaced.Snapshot), ErrRaced, "")
+	if ids := must(tb.listIDs(ctx, "snapshot")); len(ids) != 3 {
+		t.Errorf("the snapshots left are %v", ids)
+	}
+}

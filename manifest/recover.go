@@ -56,7 +56,7 @@ func (s *Store) Recover(ctx context.Context, discard bool) (r Recovery, err erro
 	}
 	mark, markErr := s.readCheckpoint(ctx)
 	head, headErr := s.readHead(ctx)
-	snap, snapErr := s.latestSnapshot(ctx, 0)
+	snap, _, snapErr := s.latestInHistory(ctx, 0)
 	if err := cmp.Or(markErr, headErr, snapErr); err != nil {
 		return r, err
 	}
