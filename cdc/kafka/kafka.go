@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -107,11 +108,25 @@ var errNoAnswer = errors.New("the broker's answer is incomplete")
 
 // retry repeats a request for as long as Kafka says that it may yet succeed.
 func (t *topic) retry(ctx context.Context, request func(context.Context) error) error {
+	return t.retryWhile(ctx, retriable, request)
+}
+
+func retriable(err error) bool {
+	return kerr.IsRetriable(err) || errors.Is(err, kerr.ConcurrentTransactions)
+}
+
+// brokerAway is also true of a broker that is down. The client gives up on one
+// that refuses connections at once, and on others after 30 seconds.
+func brokerAway(err error) bool {
+	return retriable(err) || kgo.IsRetryableBrokerErr(err) || errors.As(err, new(*net.OpError))
+}
+
+func (t *topic) retryWhile(ctx context.Context, passing func(error) bool, request func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
 	for {
 		err := request(limited)
-		if !kerr.IsRetriable(err) && !errors.Is(err, kerr.ConcurrentTransactions) {
+		if !passing(err) {
 			return err
 		}
 		select {

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tablestore/tablestore/format"
+	"github.com/tablestore/tablestore/internal/kafkaconn"
 )
 
 const (
@@ -33,8 +34,9 @@ type reader struct {
 	stable []int64 // by partition, how far a fetch last said that it can be read
 	end    []int64 // where to stop; nil means never
 
-	checked, answered time.Time
-	messages          []format.Message
+	checked         time.Time
+	failing, denied kafkaconn.Streak
+	messages        []format.Message
 }
 
 func (t *topic) newReader(ctx context.Context, from position, once bool) (*reader, error) {
@@ -45,7 +47,7 @@ func (t *topic) newReader(ctx context.Context, from position, once bool) (*reade
 	if !from.matches(l.id) || len(l.leaders) < len(from.next) {
 		return nil, errRecreated
 	}
-	r := &reader{topic: t, at: position{l.id, make([]int64, len(l.leaders))}, checked: time.Now(), answered: time.Now()}
+	r := &reader{topic: t, at: position{l.id, make([]int64, len(l.leaders))}, checked: time.Now()}
 	copy(r.at.next, from.next)
 	r.stable = slices.Clone(r.at.next)
 	end, err := t.checkKept(ctx, r.at)
@@ -162,15 +164,18 @@ func (r *reader) check(ctx context.Context) error {
 		r.grow(len(l.leaders))
 		err = r.skipGaps(limited, l)
 	}
-	switch away := time.Since(r.answered); {
-	case err == nil:
-		r.answered = time.Now()
-	case errors.Is(err, kerr.UnknownTopicOrPartition) && away > min(deletedAfter, r.topic.timeout):
+	return cmp.Or(ctx.Err(), r.endure(err))
+}
+
+// endure takes the outcome of a check, and fails once checks have failed for too long.
+func (r *reader) endure(err error) error {
+	switch {
+	case r.denied.Exceeds(errors.Is(err, kerr.UnknownTopicOrPartition), min(deletedAfter, r.topic.timeout)):
 		return errors.New("the topic was deleted")
-	case away > r.topic.timeout:
-		return cmp.Or(ctx.Err(), fmt.Errorf("no answer for %s: %w", r.topic.timeout, err))
+	case r.failing.Exceeds(err != nil, r.topic.timeout):
+		return fmt.Errorf("no answer for %s: %w", r.topic.timeout, err)
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (r *reader) grow(partitions int) {

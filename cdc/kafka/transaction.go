@@ -77,7 +77,7 @@ func (p *producer) commit(ctx context.Context, position tablestore.Position) err
 	store.Topics = []kmsg.TxnOffsetCommitRequestTopic{{
 		Topic: p.topic.name, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{LeaderEpoch: -1, Metadata: new(string(position))}},
 	}}
-	err = p.topic.retry(ctx, func(ctx context.Context) error {
+	err = p.topic.retryWhile(ctx, brokerAway, func(ctx context.Context) error {
 		added, err := add.RequestWith(ctx, p.client)
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ import (
 const (
 	// retryFor outlasts the election of a new leader.
 	retryFor = 30 * time.Second
-	// missingFor gives a new topic time to become known to every broker.
+	// missingFor gives a broker time to learn of a new topic, or of any after a restart.
 	missingFor = time.Second
 
 	// ListOffsets takes these in place of a time.
@@ -98,6 +98,7 @@ func (p *partition) locate(ctx context.Context) (*route, error) {
 // do repeats a request while the leader is moving or briefly out of reach.
 func (p *partition) do(ctx context.Context, request func(*route) error) error {
 	began, r := time.Now(), p.route.Load()
+	var denied kafkaconn.Streak
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		var err error
 		if r == nil {
@@ -111,7 +112,7 @@ func (p *partition) do(ctx context.Context, request func(*route) error) error {
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, kerr.UnknownTopicOrPartition) && r == nil && time.Since(began) > missingFor:
+		case denied.Exceeds(errors.Is(err, kerr.UnknownTopicOrPartition) && r == nil, missingFor):
 			return errMissing
 		case !p.transient(err) || time.Since(began) > retryFor:
 			return err
