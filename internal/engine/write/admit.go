@@ -2,6 +2,7 @@ package write
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,7 +18,8 @@ var errTooManyPartitions = errs.Newf(errs.Invalid, "one write may touch at most 
 
 // admit turns a user's batch into a change batch. It refuses whatever a flush
 // or a merge would refuse later, when the rows are already acknowledged.
-func (t *Table) admit(shape *view.Shape, batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+// Touched, unless nil, collects the partitions of a write of several batches.
+func (t *Table) admit(shape *view.Shape, batch arrow.RecordBatch, touched map[string]bool) (arrow.RecordBatch, error) {
 	if batch == nil {
 		return nil, errs.Newf(errs.Invalid, "the batch is nil")
 	}
@@ -27,16 +29,17 @@ func (t *Table) admit(shape *view.Shape, batch arrow.RecordBatch) (arrow.RecordB
 	}
 	defer conformed.Release()
 	if len(shape.Layout.Partition) > 0 {
-		if err := t.checkPartitions(shape, conformed); err != nil {
+		if err := t.checkPartitions(shape, conformed, touched); err != nil {
 			return nil, err
 		}
 	}
 	return shape.Tree.Func().Admit(t.Allocator, conformed)
 }
 
-func (t *Table) checkPartitions(shape *view.Shape, batch arrow.RecordBatch) error {
+func (t *Table) checkPartitions(shape *view.Shape, batch arrow.RecordBatch, touched map[string]bool) error {
 	version, partitions := t.Last().Version, shape.ByPartition(batch)
-	if len(partitions) > limits.PartitionsPerWrite {
+	maps.DeleteFunc(partitions, func(partition string, _ []int32) bool { return touched[partition] })
+	if len(touched)+len(partitions) > limits.PartitionsPerWrite {
 		return errTooManyPartitions
 	}
 	for partition, rows := range partitions {
@@ -45,6 +48,11 @@ func (t *Table) checkPartitions(shape *view.Shape, batch arrow.RecordBatch) erro
 		}
 		if column, err := t.checkDirectory(shape.Schema, partition); err != nil {
 			return &schema.RowError{Row: int(rows[0]), Column: shape.Schema.PartitionBy[column], Err: err}
+		}
+	}
+	if touched != nil {
+		for partition := range partitions {
+			touched[partition] = true
 		}
 	}
 	return nil

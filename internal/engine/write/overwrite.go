@@ -54,7 +54,7 @@ func (t *Table) beginOverwrite(ctx context.Context, operation string, target Tar
 	}
 	o.base, o.replayed = v.Of(v.Version), &v.Version.Snapshot
 	stage := t.newStage(v.Shape, o.bucketCount, func() int64 { return o.base.Version.MaxSequence() + 1 })
-	return &Txn{table: t, stage: stage, overwrite: o}, nil
+	return &Txn{table: t, stage: stage, overwrite: o, touched: map[string]bool{}}, nil
 }
 
 func (o *overwrite) bucketCount(partition string) int {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/engine/view"
-	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/lsm"
 	"github.com/tablestore/tablestore/manifest"
 	"github.com/tablestore/tablestore/memtable"
@@ -98,13 +97,7 @@ func (s *stage) spill(ctx context.Context) error {
 }
 
 func (s *stage) write(ctx context.Context, buffer memtable.Memtable, sequence func(*memtable.Run) int64) ([]*manifest.File, error) {
-	runs, partitions := buffer.Sort(s.buckets), map[string]bool{}
-	for _, run := range runs {
-		if partitions[run.Partition] = true; len(partitions) > limits.PartitionsPerWrite {
-			return nil, errTooManyPartitions
-		}
-	}
-	return s.table.writeRuns(ctx, s.shape, runs, encoders(s.shape, buffer), sequence)
+	return s.table.writeRuns(ctx, s.shape, buffer.Sort(s.buckets), encoders(s.shape, buffer), sequence)
 }
 
 func (s *stage) wait(ctx context.Context) error {

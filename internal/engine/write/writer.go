@@ -108,12 +108,12 @@ func (w *Writer) Write(ctx context.Context, batch arrow.RecordBatch, advances Ad
 
 func (w *Writer) prepare(ctx context.Context, r *request, batch arrow.RecordBatch) (err error) {
 	shape := w.table.Last().Shape
-	r.batch, err = w.table.admit(shape, batch)
+	r.batch, err = w.table.admit(shape, batch, nil)
 	if errors.Is(err, errs.Invalid) {
 		// The caller may know of a newer schema than we do.
 		if v, stale := w.table.Refresh(ctx); stale == nil && v.Shape != shape {
 			shape = v.Shape
-			r.batch, err = w.table.admit(shape, batch)
+			r.batch, err = w.table.admit(shape, batch, nil)
 		}
 	}
 	if err != nil {
