@@ -121,6 +121,9 @@ func (s *Session) Execute(ctx context.Context, statement string, args ...any) (*
 	if len(statement) > limits.StatementBytes {
 		return nil, invalid("the statement is past the limit of %d bytes", limits.StatementBytes)
 	}
+	if sqltext.Depth(statement) > limits.StatementDepth {
+		return nil, invalid("brackets or CASE nest more than %d deep", limits.StatementDepth)
+	}
 	text, rest, _ := sqltext.Cut(statement)
 	if !sqltext.Blank(rest) {
 		return nil, &sqltext.PlacedError{Place: sqltext.PlaceAfter(text), Err: invalid("give one statement at a time")}

@@ -152,6 +152,15 @@ func TestStatementsRefusedByName(t *testing.T) {
 	c.want("SHOW TABLES", "orders")
 }
 
+func TestDeepStatementsAreRefused(t *testing.T) {
+	c := newConsole(t, "mem://")
+	for _, opener := range []string{"(", "[", "case when "} {
+		c.refuse("SELECT "+strings.Repeat(opener, 1001), "nest more than 1000 deep")
+	}
+	quoted := strings.Repeat("(", 1001)
+	c.do("CREATE TABLE t (id INT COMMENT '" + quoted + "', PRIMARY KEY (id) NOT ENFORCED) -- " + quoted)
+}
+
 func TestTruncatedStatementsDoNotPanic(t *testing.T) {
 	c := newConsole(t, "mem://").with(Options{Confined: true})
 	for _, statement := range []string{

@@ -35,6 +35,9 @@ const (
 	WindowBytes = 128 << 20
 	// StatementBytes bounds the text of one SQL statement.
 	StatementBytes = 16 << 20
+	// StatementDepth bounds how deep brackets and CASE nest in it. DuckDB has the
+	// same bound on expressions, but applies it after spending kilobytes on each level.
+	StatementDepth = 1000
 	// RequestBytes is the default bound on a Flight batch or an HTTP body.
 	RequestBytes = 64 << 20
 	// RequestExpansion bounds a request's rows in memory, as a multiple of that

@@ -107,6 +107,21 @@ func Cut(script string) (statement, rest string, found bool) {
 	return script, "", false
 }
 
+// Depth returns how deep brackets and CASE nest, outside quotes and comments.
+func Depth(text string) (deepest int) {
+	for depth := 0; text != ""; {
+		_, size := nextStretch(text)
+		switch token := text[:size]; {
+		case token == "(", token == "[", token == "{", strings.EqualFold(token, "CASE"):
+			depth++
+		case token == ")", token == "]", token == "}", strings.EqualFold(token, "END"):
+			depth = max(0, depth-1)
+		}
+		text, deepest = text[size:], max(deepest, depth)
+	}
+	return deepest
+}
+
 // Blank reports whether text has only spaces and comments.
 func Blank(text string) bool { return strings.TrimSpace(Mask(text)) == "" }
 
