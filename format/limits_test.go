@@ -180,6 +180,20 @@ func TestZstdWindowIsBounded(t *testing.T) {
 	}
 }
 
+func TestProtoSyntaxIsBounded(t *testing.T) {
+	ft.Fails(t, failure(protobuf.Parse(strings.Repeat("message A {", 1000), "", nil)), "more than 64 deep")
+	ft.Fails(t, failure(protobuf.Parse(strings.Repeat(";", limits.RecordItems+1), "", nil)), "limit of 1048576 tokens")
+	braces := strings.Repeat("{", 100)
+	ft.Must(t, failure(protobuf.Parse("message A { optional string s = 1 [default = '"+braces+"']; /* "+braces+" */ }", "", nil)))
+}
+
+func TestListsOfTheNullTypeAreRead(t *testing.T) {
+	data := asIPC(t, batchOf("id n a", zeros(1), array.NewNull(1), oneList(array.NewNull(2))))
+	got, err := codecs["ipc"].decode(bytes.NewReader(data), ft.Schema(t, "id INT, n INT, a ARRAY<INT>", "id"), ft.Options(t))
+	ft.Must(t, err)
+	ft.Equal(t, got, `{"id":0,"n":null,"a":[null,null],"_op":"+I"}`+"\n")
+}
+
 func TestSchemaFilesAreBounded(t *testing.T) {
 	dir := t.TempDir()
 	long, importer := filepath.Join(dir, "long.proto"), filepath.Join(dir, "importer.proto")

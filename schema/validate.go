@@ -25,6 +25,8 @@ func validateFields(fields []Field, depth int) error {
 			return invalid("column %d has no name", i+1)
 		case !utf8.ValidString(f.Name):
 			return invalid("the column name %q is not valid UTF-8", f.Name)
+		case !utf8.ValidString(f.Description) || f.Default != nil && !utf8.ValidString(*f.Default):
+			return invalid("the comment or default of column %q is not valid UTF-8", f.Name)
 		case seen[f.Name]:
 			return invalid("duplicate column %q", f.Name)
 		}
@@ -79,6 +81,14 @@ func (s *Schema) validateNew() error {
 	}
 	if err := s.validateStored(); err != nil {
 		return err
+	}
+	if !utf8.ValidString(s.Comment) {
+		return invalid("the table's comment is not valid UTF-8")
+	}
+	for key, text := range s.Options {
+		if !utf8.ValidString(key) || !utf8.ValidString(text) {
+			return invalid("the option %q is not valid UTF-8", key)
+		}
 	}
 	for _, f := range s.Fields {
 		if err := f.validateColumn(); err != nil {

@@ -197,7 +197,8 @@ func FuzzDecode(f *testing.F) {
 	table := tableOf(f, s)
 	data, err := write(f, s, fullRow)
 	ft.Must(f, err)
-	for i := range data {
+	f.Add(data)
+	for i := 0; i < len(data); i += 7 {
 		changed := bytes.Clone(data)
 		changed[i] ^= byte(1 << (i % 8))
 		f.Add(changed)

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"text/scanner"
 
 	"github.com/bufbuild/protocompile"
 	"google.golang.org/protobuf/proto"
@@ -102,10 +103,31 @@ func compile(name, text string, imports protocompile.Resolver) (protoreflect.Fil
 func checkedSource(name string, source io.ReadCloser) (protocompile.SearchResult, error) {
 	defer func() { _ = source.Close() }()
 	text, err := io.ReadAll(io.LimitReader(source, limits.SchemaBytes+1))
-	if err = cmp.Or(err, stream.CheckSchemaSize(len(text))); err != nil {
+	if err = cmp.Or(err, stream.CheckSchemaSize(len(text)), checkTokens(text)); err != nil {
 		return protocompile.SearchResult{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return protocompile.SearchResult{Source: bytes.NewReader(text)}, nil
+}
+
+// checkTokens bounds the syntax tree, which takes hundreds of bytes for each
+// token and is built before the compiler looks at its depth.
+func checkTokens(text []byte) error {
+	var tokens scanner.Scanner // Go's comments and quotes are Protobuf's
+	tokens.Init(bytes.NewReader(text))
+	tokens.Mode, tokens.Error = scanner.GoTokens&^scanner.ScanRawStrings&^scanner.SkipComments, func(*scanner.Scanner, string) {}
+	for count, depth := 0, 0; count <= limits.RecordItems; count++ {
+		switch tokens.Scan() {
+		case scanner.EOF:
+			return nil
+		case '{', '[', '<':
+			if depth++; depth > limits.SchemaDepth {
+				return fmt.Errorf("line %d: definitions nest more than %d deep", tokens.Line, limits.SchemaDepth)
+			}
+		case '}', ']', '>':
+			depth = max(0, depth-1)
+		}
+	}
+	return fmt.Errorf("the schema is past the limit of %d tokens", limits.RecordItems)
 }
 
 // ParseDescriptorSet reads what protoc --include_imports --descriptor_set_out writes.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -43,7 +44,8 @@ func Guard(name, formatName string, decode func() error) (err error) {
 		default:
 			err = fmt.Errorf("%v", cause)
 		}
-		if errors.Is(err, arrowcheck.ErrLimit) {
+		// Parquet's reader tells of a page past our limit in words alone.
+		if errors.Is(err, arrowcheck.ErrLimit) || err != nil && strings.Contains(err.Error(), "exceeds configured limit") {
 			err = &format.Error{File: name, Err: fmt.Errorf("is too large or damaged: %w", err)}
 		} else if err != nil {
 			err = &format.Error{File: name, Err: fmt.Errorf("cannot be read as %s, so it is cut short, damaged or in another format: %w", formatName, err)}
@@ -178,6 +180,9 @@ func (r *reader) Close() error {
 // Fields returns the table columns for the schema of the named input.
 func Fields(s *arrow.Schema, name string) ([]schema.Field, error) {
 	fields, err := schema.FromArrow(s)
+	if len(fields) > limits.Columns {
+		err = fmt.Errorf("%d columns are more than the limit of %d", len(fields), limits.Columns)
+	}
 	if err != nil {
 		return nil, &format.Error{File: name, Err: err}
 	}

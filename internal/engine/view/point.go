@@ -118,7 +118,7 @@ func ParsePosition(position string) (table string, snapshot, offset int64, err e
 	if parts := strings.Split(position, ":"); len(parts) == 3 {
 		snapshot, badSnapshot := strconv.ParseInt(parts[1], 10, 64)
 		offset, badOffset := strconv.ParseInt(parts[2], 10, 64)
-		if badSnapshot == nil && badOffset == nil {
+		if badSnapshot == nil && badOffset == nil && snapshot >= 0 && offset >= 0 {
 			return parts[0], snapshot, offset, nil
 		}
 	}
