@@ -3,7 +3,7 @@
 GO ?= go
 MODULES := . bench integration
 
-.PHONY: build demo test test-integration test-engines test-bench bench bench-peers lint tidy clean
+.PHONY: build demo test test-integration test-engines test-bench fuzz soak bench bench-peers lint tidy clean
 
 build:
 	$(GO) build -o bin/tsctl ./cmd/tsctl
@@ -24,6 +24,16 @@ test-engines:
 
 test-bench:
 	cd bench && $(GO) test -vet=off .
+
+# Each target for FUZZTIME (30s); FUZZ picks some by package or name.
+fuzz:
+	GO=$(GO) scripts/fuzz.sh '$(FUZZ)'
+
+# Simulated histories, from the seed SEED on.
+SEED ?= 1
+HISTORIES ?= 10000
+soak:
+	$(GO) test -vet=off -count=1 -timeout 0 -v ./internal/engine/simulation -seed $(SEED) -histories $(HISTORIES)
 
 bench:
 	cd bench && $(GO) run . $(ARGS)
