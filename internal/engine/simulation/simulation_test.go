@@ -44,6 +44,18 @@ func howToReplay(seed uint64) string {
 	return fmt.Sprintf("replay it with: go test ./internal/engine/simulation -run TestHistories -seed %d -histories 1 -operations -v", seed)
 }
 
+// These once found a fault that the quick histories miss.
+func TestKeptSeeds(t *testing.T) {
+	prepare(t)
+	for _, seed := range []uint64{
+		1972, // a write waited for room that a transaction's flush had made
+	} {
+		if result := play(t, seed); len(result.violations) > 0 {
+			t.Errorf("seed %d: %s\n%s", seed, result.violations[0], howToReplay(seed))
+		}
+	}
+}
+
 func TestHistories(t *testing.T) {
 	prepare(t)
 	events, failures := map[string]int{}, 0
@@ -78,6 +90,9 @@ func TestHistories(t *testing.T) {
 
 // Go's select and map order have no seed, so a few histories may take another course.
 func TestSeedsReplay(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector shuffles goroutines on purpose")
+	}
 	prepare(t)
 	seeds, same := max(*historiesFlag/10, 10), uint64(0)
 	for seed := *seedFlag; seed < *seedFlag+seeds; seed++ {

@@ -27,7 +27,7 @@ type flusher struct {
 	// refuse stops the writer from acknowledging rows that can never be flushed.
 	refuse func(reason error) bool
 
-	// round ends with each attempt to flush.
+	// round ends with each attempt to flush, and whenever none is needed.
 	round atomic.Pointer[round]
 	// nanosPerKiB is the pace of the last flush.
 	nanosPerKiB atomic.Int64
@@ -82,6 +82,7 @@ func (f *flusher) run(ctx context.Context) {
 	var due <-chan time.Time
 	for {
 		if v := f.table.Last(); fill(v) < flushAt {
+			f.endRound(nil) // another's flush may have made the room that a write waits for
 			if due == nil && unflushed(v) {
 				due = time.After(v.Settings.FlushInterval)
 			}
@@ -119,10 +120,14 @@ func (f *flusher) flush(ctx context.Context) error {
 	if fill(v) >= flushAt {
 		f.nanosPerKiB.Store(int64(time.Since(began)) / (v.Tail.Size()>>10 + 1))
 	}
-	ended := f.round.Swap(&round{ended: make(chan struct{})})
-	ended.err = err
-	close(ended.ended)
+	f.endRound(err)
 	return err
+}
+
+func (f *flusher) endRound(err error) {
+	r := f.round.Swap(&round{ended: make(chan struct{})})
+	r.err = err
+	close(r.ended)
 }
 
 // makeRoom holds a write of some bytes back while flushes lag.
