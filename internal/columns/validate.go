@@ -1,6 +1,8 @@
 package columns
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,9 +13,6 @@ import (
 // Validate checks the buffers of a batch that came from outside, and that
 // nobody else reads yet.
 func Validate(batch arrow.RecordBatch) error {
-	for _, column := range batch.Columns() {
-		tidy(column.Data().(*array.Data))
-	}
 	for i, column := range batch.Columns() {
 		if err := validateColumn(column); err != nil {
 			return fmt.Errorf("column %q: %w", batch.ColumnName(i), err)
@@ -28,21 +27,31 @@ func validateColumn(column arrow.Array) (err error) {
 			err = fmt.Errorf("its offsets or lengths are damaged: %v", cause)
 		}
 	}()
+	if err := tidy(column.Data().(*array.Data)); err != nil {
+		return err
+	}
 	return array.ValidateFull(column)
 }
 
 // tidy mends the two shapes that Arrow's check misjudges, at any depth.
-func tidy(data *array.Data) {
-	switch id := data.DataType().ID(); {
-	case id == arrow.NULL: // IPC gives it no buffers, and the check wants one
+func tidy(data *array.Data) error {
+	if data.DataType().ID() == arrow.NULL { // IPC gives it no buffers, and the check wants one
 		data.Reset(arrow.Null, data.Len(), []*memory.Buffer{nil}, nil, data.Len(), 0)
-	case data.Len() == 0 && arrow.IsBaseBinary(id) && len(data.Buffers()) > 1 && data.Buffers()[1] != nil:
-		// The check lets the one offset point anywhere, and Arrow's writer follows it.
-		if offsets := data.Buffers()[1].Bytes(); data.Offset() == 0 && len(offsets) >= 4 && [4]byte(offsets) != [4]byte{} {
-			clear(offsets[:4])
+	}
+	// The check lets an empty array's one offset be anything, and Arrow's writer follows it.
+	if t, ok := data.DataType().(arrow.OffsetsDataType); ok && data.Len() == 0 && data.Offset() == 0 && len(data.Buffers()) > 1 && data.Buffers()[1] != nil {
+		offsets, width := data.Buffers()[1].Bytes(), t.OffsetTypeTraits().BytesRequired(1)
+		if len(offsets) > 0 && len(offsets) < width {
+			return errors.New("its offsets are cut short")
+		}
+		if first := offsets[:min(width, len(offsets))]; len(bytes.Trim(first, "\x00")) > 0 {
+			clear(first)
 		}
 	}
 	for _, child := range data.Children() {
-		tidy(child.(*array.Data))
+		if err := tidy(child.(*array.Data)); err != nil {
+			return err
+		}
 	}
+	return nil
 }
