@@ -35,7 +35,7 @@ func TestStories(t *testing.T) {
 }
 
 // status N ARGS... runs tsctl and requires the exit status N. A failure must
-// explain itself in exactly one line.
+// explain itself in exactly one line, beside any warnings.
 func status(ts *testscript.TestScript, _ bool, args []string) {
 	got := 0
 	var exit *exec.ExitError
@@ -47,7 +47,8 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
-	if lines := bytes.Count([]byte(ts.ReadFile("stderr")), []byte("\n")); got != 0 && lines != 1 {
+	stderr := []byte(ts.ReadFile("stderr"))
+	if lines := bytes.Count(stderr, []byte("\n")) - bytes.Count(stderr, []byte("tsctl: warning: ")); got != 0 && lines != 1 {
 		ts.Fatalf("the error has %d lines, want 1", lines)
 	}
 }
