@@ -49,6 +49,7 @@ func TestKeptSeeds(t *testing.T) {
 	prepare(t)
 	for _, seed := range []uint64{
 		1972, // a write waited for room that a transaction's flush had made
+		5127, // a stream took a file that had expired for a lost one
 	} {
 		if result := play(t, seed); len(result.violations) > 0 {
 			t.Errorf("seed %d: %s\n%s", seed, result.violations[0], howToReplay(seed))

@@ -2,12 +2,14 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/engine/view"
+	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/lsm"
 	"github.com/tablestore/tablestore/manifest"
 )
@@ -28,7 +30,9 @@ func (o *output) difference(ctx context.Context, before, after *view.View, skip 
 			continue
 		}
 		removed, added := filesOnlyIn(p.Key, was, is), filesOnlyIn(p.Key, is, was)
-		if err := o.compareKeysOf(ctx, before, after, removed, added); err != nil {
+		if err := o.compareKeysOf(ctx, before, after, removed, added); errors.Is(err, errs.Corrupt) {
+			return before.Explain(ctx, err) // the removed files are before's, though after reads them
+		} else if err != nil {
 			return err
 		}
 		if err := o.compareKeysOf(ctx, before, after, added, nil); err != nil {

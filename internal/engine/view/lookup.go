@@ -61,7 +61,7 @@ func (v *View) Get(ctx context.Context, key []any) (columns.Row, error) {
 	}
 	record, err := v.Tree.Get(ctx, runsOf(p.Bucket(bucket)), b.key, b.tail)
 	if err != nil {
-		return columns.Row{}, v.explain(ctx, err)
+		return columns.Row{}, v.Explain(ctx, err)
 	}
 	if record.Batch == nil {
 		return columns.Row{}, errs.NotFound

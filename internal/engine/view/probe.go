@@ -88,7 +88,7 @@ func (v *View) Probe(ctx context.Context, probe *Probe) ([]columns.Row, error) {
 	slices.SortFunc(groups, func(a, b keyGroup) int { return cmp.Or(cmp.Compare(a.partition, b.partition), a.bucket-b.bucket) })
 	records, err := v.probeGroups(ctx, groups, probe, v.Tail.Rows() > 0)
 	if err != nil {
-		return nil, v.explain(ctx, err)
+		return nil, v.Explain(ctx, err)
 	}
 	return records, nil
 }

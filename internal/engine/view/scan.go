@@ -49,7 +49,7 @@ func (v *View) drain(ctx context.Context, open func() lsm.Cursor) Batches {
 			if errors.Is(err, io.EOF) {
 				return
 			} else if err != nil {
-				yield(nil, v.explain(ctx, err))
+				yield(nil, v.Explain(ctx, err))
 				return
 			}
 			more := yield(batch, nil)
@@ -61,8 +61,8 @@ func (v *View) drain(ctx context.Context, open func() lsm.Cursor) Batches {
 	}
 }
 
-// explain tells a file that expiry took from under a slow reader from a lost one.
-func (v *View) explain(ctx context.Context, err error) error {
+// Explain tells a file that expiry took from under a slow reader from a lost one.
+func (v *View) Explain(ctx context.Context, err error) error {
 	if ctx.Err() == nil && v.Version.ID > 0 && v.Expired(ctx) {
 		return errs.Newf(errs.Expired, "%s: snapshot %d expired while it was being read (%v)", v.table.Name, v.Version.ID, err)
 	}
