@@ -50,6 +50,7 @@ func TestKeptSeeds(t *testing.T) {
 	for _, seed := range []uint64{
 		1972, // a write waited for room that a transaction's flush had made
 		5127, // a stream took a file that had expired for a lost one
+		8993, // so did a lookup whose context had ended
 	} {
 		if result := play(t, seed); len(result.violations) > 0 {
 			t.Errorf("seed %d: %s\n%s", seed, result.violations[0], howToReplay(seed))

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"slices"
 
@@ -63,8 +65,18 @@ func (v *View) drain(ctx context.Context, open func() lsm.Cursor) Batches {
 
 // Explain tells a file that expiry took from under a slow reader from a lost one.
 func (v *View) Explain(ctx context.Context, err error) error {
-	if ctx.Err() == nil && v.Version.ID > 0 && v.Expired(ctx) {
+	if v.Version.ID == 0 {
+		return err
+	}
+	earliest, doubt := int64(0), ctx.Err()
+	if doubt == nil {
+		earliest, _, doubt = v.table.Meta.Range(ctx)
+	}
+	switch {
+	case doubt == nil && earliest > v.Version.ID:
 		return errs.Newf(errs.Expired, "%s: snapshot %d expired while it was being read (%v)", v.table.Name, v.Version.ID, err)
+	case doubt != nil && !errors.Is(doubt, errs.Corrupt) && errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s: a file is gone, perhaps by expiry (%s): %w", v.table.Name, err.Error(), doubt)
 	}
 	return err
 }
