@@ -18,11 +18,11 @@ linters:
           deny:
             - pkg: github.com/tablestore/tablestore/cmd
             - pkg: github.com/tablestore/tablestore/internal/engine
-            - pkg: github.com/tablestore/tablestore/compaction
-            - pkg: github.com/tablestore/tablestore/lsm
-            - pkg: github.com/tablestore/tablestore/memtable
-            - pkg: github.com/tablestore/tablestore/sst
-            - pkg: github.com/tablestore/tablestore/manifest
+            - pkg: github.com/tablestore/tablestore/internal/compaction
+            - pkg: github.com/tablestore/tablestore/internal/lsm
+            - pkg: github.com/tablestore/tablestore/internal/memtable
+            - pkg: github.com/tablestore/tablestore/internal/sst
+            - pkg: github.com/tablestore/tablestore/internal/manifest
         root:
           files:
             - "${base-path}/*.go"
@@ -35,6 +35,7 @@ linters:
         format:
           files:
             - "${base-path}/format/**"
+            - "${base-path}/internal/format/**"
             - "!$test"
           deny:
             - pkg: github.com/tablestore/tablestore/cmd
@@ -55,7 +56,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/format
         compaction:
           files:
-            - "${base-path}/compaction/**"
+            - "${base-path}/internal/compaction/**"
             - "!$test"
           deny:
             - pkg: github.com/tablestore/tablestore/cmd
@@ -67,7 +68,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/internal/engine
         lsm:
           files:
-            - "${base-path}/lsm/**"
+            - "${base-path}/internal/lsm/**"
             - "!$test"
           deny:
             - pkg: github.com/tablestore/tablestore/cmd
@@ -77,13 +78,13 @@ linters:
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine
-            - pkg: github.com/tablestore/tablestore/compaction
+            - pkg: github.com/tablestore/tablestore/internal/compaction
         storage:
           files:
-            - "${base-path}/memtable/**"
-            - "${base-path}/sst/**"
-            - "${base-path}/manifest/**"
-            - "${base-path}/logstore/**"
+            - "${base-path}/internal/memtable/**"
+            - "${base-path}/internal/sst/**"
+            - "${base-path}/internal/manifest/**"
+            - "${base-path}/internal/logstore/**"
             - "!$test"
           deny:
             - pkg: github.com/tablestore/tablestore/cmd
@@ -93,11 +94,11 @@ linters:
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine
-            - pkg: github.com/tablestore/tablestore/compaction
-            - pkg: github.com/tablestore/tablestore/lsm
+            - pkg: github.com/tablestore/tablestore/internal/compaction
+            - pkg: github.com/tablestore/tablestore/internal/lsm
         model:
           files:
-            - "${base-path}/filter/**"
+            - "${base-path}/internal/filter/**"
             - "${base-path}/inspect/**"
             - "${base-path}/schema/**"
             - "${base-path}/internal/merge/**"
@@ -110,12 +111,12 @@ linters:
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine
-            - pkg: github.com/tablestore/tablestore/compaction
-            - pkg: github.com/tablestore/tablestore/lsm
-            - pkg: github.com/tablestore/tablestore/memtable
-            - pkg: github.com/tablestore/tablestore/sst
-            - pkg: github.com/tablestore/tablestore/manifest
-            - pkg: github.com/tablestore/tablestore/logstore
+            - pkg: github.com/tablestore/tablestore/internal/compaction
+            - pkg: github.com/tablestore/tablestore/internal/lsm
+            - pkg: github.com/tablestore/tablestore/internal/memtable
+            - pkg: github.com/tablestore/tablestore/internal/sst
+            - pkg: github.com/tablestore/tablestore/internal/manifest
+            - pkg: github.com/tablestore/tablestore/internal/logstore
         leaves:
           files:
             - "${base-path}/internal/arrowcheck/**"
@@ -140,13 +141,13 @@ linters:
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine
-            - pkg: github.com/tablestore/tablestore/compaction
-            - pkg: github.com/tablestore/tablestore/lsm
-            - pkg: github.com/tablestore/tablestore/memtable
-            - pkg: github.com/tablestore/tablestore/sst
-            - pkg: github.com/tablestore/tablestore/manifest
-            - pkg: github.com/tablestore/tablestore/logstore
-            - pkg: github.com/tablestore/tablestore/filter
+            - pkg: github.com/tablestore/tablestore/internal/compaction
+            - pkg: github.com/tablestore/tablestore/internal/lsm
+            - pkg: github.com/tablestore/tablestore/internal/memtable
+            - pkg: github.com/tablestore/tablestore/internal/sst
+            - pkg: github.com/tablestore/tablestore/internal/manifest
+            - pkg: github.com/tablestore/tablestore/internal/logstore
+            - pkg: github.com/tablestore/tablestore/internal/filter
             - pkg: github.com/tablestore/tablestore/schema
             - pkg: github.com/tablestore/tablestore/internal/merge
 formatters:

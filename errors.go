@@ -3,7 +3,7 @@ package tablestore
 import (
 	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Errors to test for with errors.Is. A feature or option that is not

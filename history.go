@@ -9,7 +9,7 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/stream"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Point is a moment in a table's history; the zero Point is the present. As a

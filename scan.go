@@ -6,9 +6,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/tablestore/tablestore/filter"
 	"github.com/tablestore/tablestore/internal/engine/view"
-	"github.com/tablestore/tablestore/lsm"
+	"github.com/tablestore/tablestore/internal/filter"
+	"github.com/tablestore/tablestore/internal/lsm"
 )
 
 // ScanOption configures [Table.Scan].

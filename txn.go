@@ -5,8 +5,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tablestore/tablestore/filter"
 	"github.com/tablestore/tablestore/internal/engine/write"
+	"github.com/tablestore/tablestore/internal/filter"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/tablestore/tablestore/filter"
 	"github.com/tablestore/tablestore/internal/engine/upkeep"
+	"github.com/tablestore/tablestore/internal/filter"
 )
 
 // Flush moves every acknowledged write from the log into a snapshot, where

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 func (f *fixture) storedVersion() *manifest.Version {

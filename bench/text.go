@@ -14,7 +14,7 @@ import (
 	"github.com/tablestore/tablestore/bench/harness"
 	"github.com/tablestore/tablestore/bench/peers"
 	"github.com/tablestore/tablestore/bench/workload"
-	"github.com/tablestore/tablestore/format/auto"
+	"github.com/tablestore/tablestore/internal/format/auto"
 )
 
 func init() {

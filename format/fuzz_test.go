@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore/format"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
 	"github.com/tablestore/tablestore/internal/errs"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/internal/testutil"
 )
 

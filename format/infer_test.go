@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore/format/csv"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
 	"github.com/tablestore/tablestore/format/jsonl"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/internal/limits"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tablestore/tablestore/filter"
+	"github.com/tablestore/tablestore/internal/filter"
 	"github.com/tablestore/tablestore/internal/value/sqltext"
 	"github.com/tablestore/tablestore/schema"
 )

@@ -26,7 +26,7 @@ import (
 	duck "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/tablestore/tablestore"
-	"github.com/tablestore/tablestore/filter"
+	"github.com/tablestore/tablestore/internal/filter"
 )
 
 // scanFunction is the table function that takes the place of a table's name in

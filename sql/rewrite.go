@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tablestore/tablestore"
-	"github.com/tablestore/tablestore/filter"
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/filter"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/internal/value/sqltext"
 	"github.com/tablestore/tablestore/schema"

@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tablestore/tablestore"
-	"github.com/tablestore/tablestore/filter"
+	"github.com/tablestore/tablestore/internal/filter"
 	"github.com/tablestore/tablestore/internal/value/sqltext"
 )
 

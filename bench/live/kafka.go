@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tablestore/tablestore/bench/harness"
-	_ "github.com/tablestore/tablestore/logstore/kafka" // registers kafka://
+	_ "github.com/tablestore/tablestore/driver/kafka" // registers kafka://
 )
 
 var onKafka = backEnd{

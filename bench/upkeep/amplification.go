@@ -11,7 +11,7 @@ import (
 	"github.com/tablestore/tablestore/bench/harness"
 	"github.com/tablestore/tablestore/bench/workload"
 	"github.com/tablestore/tablestore/internal/blob"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Each of updateCommits commits draws one in updateShare of the keys.

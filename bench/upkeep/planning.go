@@ -13,8 +13,8 @@ import (
 	"github.com/tablestore/tablestore/bench/workload"
 	"github.com/tablestore/tablestore/internal/binrow"
 	"github.com/tablestore/tablestore/internal/blob"
+	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/internal/value"
-	"github.com/tablestore/tablestore/manifest"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tablestore/tablestore"
-	"github.com/tablestore/tablestore/format/auto"
+	"github.com/tablestore/tablestore/internal/format/auto"
 	"github.com/tablestore/tablestore/internal/printable"
 )
 

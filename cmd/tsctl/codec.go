@@ -9,8 +9,8 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/auto"
 	"github.com/tablestore/tablestore/format/registry"
+	"github.com/tablestore/tablestore/internal/format/auto"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tablestore/tablestore/format/auto"
+	"github.com/tablestore/tablestore/internal/format/auto"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/auto"
 	"github.com/tablestore/tablestore/format/csv"
 	"github.com/tablestore/tablestore/format/debezium"
+	"github.com/tablestore/tablestore/internal/format/auto"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/auto"
+	"github.com/tablestore/tablestore/internal/format/auto"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tablestore/tablestore/format/auto"
+	"github.com/tablestore/tablestore/internal/format/auto"
 )
 
 // The headings that help lists commands under.

@@ -1,6 +1,6 @@
 package main
 
-import "github.com/tablestore/tablestore/lsm"
+import "github.com/tablestore/tablestore/internal/lsm"
 
 // explainScan tells on standard error what a scan read and skipped.
 func (a *app) explainScan(s lsm.ScanCounts) {

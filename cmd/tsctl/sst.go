@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tablestore/tablestore/format/auto"
 	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/engine/survey"
+	"github.com/tablestore/tablestore/internal/format/auto"
 )
 
 func init() { register(groupUpkeep, newSST) }

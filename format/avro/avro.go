@@ -14,9 +14,9 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/record"
-	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/record"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/tablestore/tablestore/format/avro"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/internal/testutil"
 )

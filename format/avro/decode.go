@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/internal/format/record"
 )
 
 // A step reads one value into the plan that it was compiled for.

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tablestore/tablestore/format/internal/rows"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/rows"
 	"github.com/tablestore/tablestore/schema"
 )
 

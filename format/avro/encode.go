@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/schema"
 )
 

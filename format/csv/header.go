@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tablestore/tablestore/format/internal/stream"
+	"github.com/tablestore/tablestore/internal/format/stream"
 )
 
 const (

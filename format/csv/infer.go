@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/infer"
-	"github.com/tablestore/tablestore/format/internal/plain"
-	"github.com/tablestore/tablestore/format/internal/stream"
+	"github.com/tablestore/tablestore/internal/format/infer"
+	"github.com/tablestore/tablestore/internal/format/plain"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )

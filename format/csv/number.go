@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tablestore/tablestore/format/internal/plain"
+	"github.com/tablestore/tablestore/internal/format/plain"
 )
 
 // minusSign is what typesetters, and spreadsheets in the Nordic countries, write.

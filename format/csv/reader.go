@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/jsontext"
-	"github.com/tablestore/tablestore/format/internal/plain"
-	"github.com/tablestore/tablestore/format/internal/rows"
-	"github.com/tablestore/tablestore/format/internal/stream"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
+	"github.com/tablestore/tablestore/internal/format/plain"
+	"github.com/tablestore/tablestore/internal/format/rows"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"math/bits"
 
-	"github.com/tablestore/tablestore/format/internal/stream"
+	"github.com/tablestore/tablestore/internal/format/stream"
 )
 
 var (

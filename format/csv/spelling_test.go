@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore/format/csv"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 )
 
 // twoValues is a file whose column v holds them.

@@ -11,9 +11,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/rows"
-	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/rows"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/twmb/avro"
 
-	"github.com/tablestore/tablestore/format/internal/jsontext"
-	"github.com/tablestore/tablestore/format/internal/stream"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/internal/limits"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing/iotest"
 
 	"github.com/tablestore/tablestore/format/debezium"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 )
 
 func TestAvroSampleAsAFile(t *testing.T) {

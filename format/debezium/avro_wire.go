@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"unsafe"
 
-	"github.com/tablestore/tablestore/format/internal/jsontext"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/internal/value"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/rows"
-	"github.com/tablestore/tablestore/format/internal/stream"
+	"github.com/tablestore/tablestore/internal/format/rows"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/debezium"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
 	"github.com/tablestore/tablestore/format/jsonl"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/schema"
 )
 

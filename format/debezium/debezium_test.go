@@ -8,7 +8,7 @@ import (
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/debezium"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tablestore/tablestore/format/internal/jsontext"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
 	"github.com/tablestore/tablestore/internal/value"
 )
 

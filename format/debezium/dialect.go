@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/tablestore/tablestore/format/internal/jsontext"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
 )
 
 // dialect spells values. The empty one does as JSON lines do.

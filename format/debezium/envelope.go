@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tablestore/tablestore/format/internal/jsontext"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/tablestore/tablestore/format/debezium"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
 	"github.com/tablestore/tablestore/internal/errs"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/internal/testutil"
 	"github.com/tablestore/tablestore/schema"
 )

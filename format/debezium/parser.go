@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/jsontext"
-	"github.com/tablestore/tablestore/format/internal/rows"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
+	"github.com/tablestore/tablestore/internal/format/rows"
 )
 
 // parser gives changes the images of JSON events.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tablestore/tablestore/format/internal/jsontext"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
 	"github.com/tablestore/tablestore/internal/value"
 )
 

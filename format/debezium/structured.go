@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tablestore/tablestore/format/internal/jsontext"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
 	"github.com/tablestore/tablestore/internal/value"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tablestore/tablestore/format/internal/rows"
+	"github.com/tablestore/tablestore/internal/format/rows"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )

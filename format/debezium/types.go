@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tablestore/tablestore/format/internal/infer"
-	"github.com/tablestore/tablestore/format/internal/rows"
+	"github.com/tablestore/tablestore/internal/format/infer"
+	"github.com/tablestore/tablestore/internal/format/rows"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tablestore/tablestore/format/internal/jsontext"
-	"github.com/tablestore/tablestore/format/internal/rows"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
+	"github.com/tablestore/tablestore/internal/format/rows"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )

@@ -13,7 +13,7 @@ import (
 	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/batches"
+	"github.com/tablestore/tablestore/internal/format/batches"
 	"github.com/tablestore/tablestore/schema"
 )
 

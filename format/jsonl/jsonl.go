@@ -10,10 +10,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/infer"
-	"github.com/tablestore/tablestore/format/internal/jsontext"
-	"github.com/tablestore/tablestore/format/internal/rows"
-	"github.com/tablestore/tablestore/format/internal/stream"
+	"github.com/tablestore/tablestore/internal/format/infer"
+	"github.com/tablestore/tablestore/internal/format/jsontext"
+	"github.com/tablestore/tablestore/internal/format/rows"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/schema"
 )
 

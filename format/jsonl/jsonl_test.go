@@ -7,8 +7,8 @@ import (
 	"testing/iotest"
 
 	"github.com/tablestore/tablestore/format"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
 	"github.com/tablestore/tablestore/format/jsonl"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/tablestore/tablestore/format/internal/batches"
 	"github.com/tablestore/tablestore/internal/arrowcheck"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/batches"
 	"github.com/tablestore/tablestore/internal/limits"
 )
 

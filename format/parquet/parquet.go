@@ -14,8 +14,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/internal/batches"
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/format/batches"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )

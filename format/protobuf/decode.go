@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )

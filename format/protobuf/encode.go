@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/tablestore/tablestore/format/internal/record"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/record"
 )
 
 var errNullElement = errors.New("a list or a map of Protobuf cannot hold a null")

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/structpb"
 
-	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/schema"
 )
 

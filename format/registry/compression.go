@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/internal/limits"
 )
 

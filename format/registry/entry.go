@@ -10,10 +10,10 @@ import (
 
 	"github.com/tablestore/tablestore/format/avro"
 	"github.com/tablestore/tablestore/format/debezium"
-	"github.com/tablestore/tablestore/format/internal/record"
-	"github.com/tablestore/tablestore/format/jsonschema"
 	"github.com/tablestore/tablestore/format/protobuf"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/jsonschema"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
 )

@@ -16,10 +16,10 @@ import (
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/debezium"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
 	"github.com/tablestore/tablestore/format/jsonl"
 	"github.com/tablestore/tablestore/format/registry"
 	"github.com/tablestore/tablestore/internal/errs"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/tablestore/tablestore/format/internal/record"
 	"github.com/tablestore/tablestore/format/thrift/internal/idl"
 	"github.com/tablestore/tablestore/format/thrift/internal/wire"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/internal/limits"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/tablestore/tablestore/format/internal/record"
 	"github.com/tablestore/tablestore/format/thrift/internal/idl"
 	"github.com/tablestore/tablestore/format/thrift/internal/wire"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/schema"
 )
 

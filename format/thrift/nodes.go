@@ -1,9 +1,9 @@
 package thrift
 
 import (
-	"github.com/tablestore/tablestore/format/internal/record"
 	"github.com/tablestore/tablestore/format/thrift/internal/idl"
 	"github.com/tablestore/tablestore/format/thrift/internal/wire"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/schema"
 )
 

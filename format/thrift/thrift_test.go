@@ -12,11 +12,11 @@ import (
 	"testing/iotest"
 
 	"github.com/tablestore/tablestore/format"
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
 	"github.com/tablestore/tablestore/format/jsonl"
 	"github.com/tablestore/tablestore/format/parquet"
 	"github.com/tablestore/tablestore/format/thrift"
 	"github.com/tablestore/tablestore/internal/errs"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/internal/testutil"
 	"github.com/tablestore/tablestore/schema"
 )

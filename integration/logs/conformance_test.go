@@ -5,12 +5,12 @@ import (
 	"context"
 	"testing"
 
+	_ "github.com/tablestore/tablestore/driver/kafka"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/internal/blob"
 	_ "github.com/tablestore/tablestore/internal/blob/s3"
+	"github.com/tablestore/tablestore/internal/logstore"
 	"github.com/tablestore/tablestore/internal/logtest"
-	"github.com/tablestore/tablestore/logstore"
-	_ "github.com/tablestore/tablestore/logstore/kafka"
 )
 
 func must[T any](v T, err error) T {

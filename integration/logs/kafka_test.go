@@ -15,7 +15,7 @@ import (
 
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/logstore"
+	"github.com/tablestore/tablestore/internal/logstore"
 )
 
 func client(t testing.TB, options ...kgo.Opt) *kgo.Client {

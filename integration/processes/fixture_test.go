@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	_ "github.com/tablestore/tablestore/driver/kafka"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/internal/blob"
 	_ "github.com/tablestore/tablestore/internal/blob/s3"
-	_ "github.com/tablestore/tablestore/logstore/kafka"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/logstore"
+	"github.com/tablestore/tablestore/internal/logstore"
 )
 
 // Backend is a back end under test.

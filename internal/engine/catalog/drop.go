@@ -9,8 +9,8 @@ import (
 	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/logstore"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/logstore"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Drop deletes a table, even one that is too damaged to open. The table ends

@@ -23,8 +23,8 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/upkeep"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/faults"
+	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/internal/vfs"
-	"github.com/tablestore/tablestore/manifest"
 	"github.com/tablestore/tablestore/schema"
 )
 

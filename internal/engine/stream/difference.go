@@ -10,8 +10,8 @@ import (
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/lsm"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/lsm"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // difference emits what turns one view into another with the same tail, in all

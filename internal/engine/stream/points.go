@@ -7,7 +7,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/engine/view"
-	"github.com/tablestore/tablestore/lsm"
+	"github.com/tablestore/tablestore/internal/lsm"
 )
 
 // Difference emits what turns the table at one point into that at another,

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore/inspect"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Below these sizes a flaw costs too little to mention.

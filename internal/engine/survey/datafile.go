@@ -14,9 +14,9 @@ import (
 	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/keys"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
+	"github.com/tablestore/tablestore/internal/sst"
 	"github.com/tablestore/tablestore/schema"
-	"github.com/tablestore/tablestore/sst"
 )
 
 func openFile(ctx context.Context, dir blob.Store, name string, size int64, s *schema.Schema) (*sst.Reader, error) {

@@ -11,12 +11,12 @@ import (
 	"iter"
 	"time"
 
-	"github.com/tablestore/tablestore/filter"
 	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/filter"
+	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/internal/value"
-	"github.com/tablestore/tablestore/manifest"
 )
 
 // scope is a view and the partitions of it that were asked for.

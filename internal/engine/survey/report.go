@@ -12,8 +12,8 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/stream"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/logstore"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/logstore"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // These bound a report, whatever the size of the table.

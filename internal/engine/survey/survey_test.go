@@ -13,7 +13,7 @@ import (
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/blob"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/schema"
 )
 

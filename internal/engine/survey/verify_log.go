@@ -11,7 +11,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/logstore"
+	"github.com/tablestore/tablestore/internal/logstore"
 )
 
 func (v *verifier) log(ctx context.Context) {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Cleaning is a user's request to expire; what it leaves unset comes from the table's options.

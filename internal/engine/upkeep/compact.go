@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tablestore/tablestore/compaction"
-	"github.com/tablestore/tablestore/filter"
+	"github.com/tablestore/tablestore/internal/compaction"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/lsm"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/filter"
+	"github.com/tablestore/tablestore/internal/lsm"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 const (

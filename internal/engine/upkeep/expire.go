@@ -7,7 +7,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Retention says which snapshots to keep: the newest Min, and those superseded

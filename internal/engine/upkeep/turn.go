@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore/internal/engine/view"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // An overwrite replays each flush that beats it, so a writer in another process

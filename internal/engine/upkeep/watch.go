@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore/internal/engine/view"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // idleRound is the time between rounds without a commit, in which snapshots still age.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore/internal/blob"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // The operations that our snapshots name.

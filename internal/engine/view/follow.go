@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tablestore/tablestore/logstore"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/logstore"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // follower keeps a table's view fresh in the background, so that a lookup

@@ -15,8 +15,8 @@ import (
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/keys"
+	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/internal/value"
-	"github.com/tablestore/tablestore/manifest"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Point finds a moment in a table's history, given its present. Nil is the present.

@@ -10,7 +10,7 @@ import (
 	"github.com/tablestore/tablestore/internal/binrow"
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/keys"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Probe is a batch of primary keys, ready to be looked up in any view of the table.

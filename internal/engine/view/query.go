@@ -6,9 +6,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tablestore/tablestore/filter"
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/filter"
 )
 
 // Query is what a reader asks for, by name.

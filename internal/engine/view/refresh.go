@@ -8,8 +8,8 @@ import (
 	"iter"
 
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/logstore"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/logstore"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Refresh returns a view with every write acknowledged, by any process, before

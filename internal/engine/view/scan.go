@@ -13,11 +13,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/tablestore/tablestore/filter"
 	"github.com/tablestore/tablestore/internal/binrow"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/filter"
+	"github.com/tablestore/tablestore/internal/lsm"
 	"github.com/tablestore/tablestore/internal/value"
-	"github.com/tablestore/tablestore/lsm"
 )
 
 // maxPinnedKeys bounds the bucket keys that are hashed to prune buckets.

@@ -8,8 +8,8 @@ import (
 	"github.com/tablestore/tablestore/internal/binrow"
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/keys"
+	"github.com/tablestore/tablestore/internal/lsm"
 	"github.com/tablestore/tablestore/internal/value"
-	"github.com/tablestore/tablestore/lsm"
 	"github.com/tablestore/tablestore/schema"
 )
 

@@ -25,9 +25,9 @@ import (
 	"github.com/tablestore/tablestore/internal/diskcache"
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/logstore"
-	"github.com/tablestore/tablestore/lsm"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/logstore"
+	"github.com/tablestore/tablestore/internal/lsm"
+	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/schema"
 )
 

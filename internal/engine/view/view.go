@@ -8,9 +8,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/tablestore/tablestore/logstore"
-	"github.com/tablestore/tablestore/manifest"
-	"github.com/tablestore/tablestore/memtable"
+	"github.com/tablestore/tablestore/internal/logstore"
+	"github.com/tablestore/tablestore/internal/manifest"
+	"github.com/tablestore/tablestore/internal/memtable"
 	"github.com/tablestore/tablestore/schema"
 )
 

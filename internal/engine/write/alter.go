@@ -10,7 +10,7 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/schema"
 )
 

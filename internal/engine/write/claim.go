@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/logstore"
+	"github.com/tablestore/tablestore/internal/logstore"
 )
 
 // Claim is a writer's claim to the log.

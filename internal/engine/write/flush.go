@@ -8,7 +8,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/engine/upkeep"
 	"github.com/tablestore/tablestore/internal/engine/view"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Flush moves all that is acknowledged into a snapshot.

@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/logstore"
 	"github.com/tablestore/tablestore/internal/pool"
-	"github.com/tablestore/tablestore/logstore"
 	"github.com/tablestore/tablestore/schema"
 )
 

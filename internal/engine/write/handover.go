@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Handover returns a snapshot with every acknowledged row, at a moment when the

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
-	"github.com/tablestore/tablestore/memtable"
+	"github.com/tablestore/tablestore/internal/manifest"
+	"github.com/tablestore/tablestore/internal/memtable"
 )
 
 // errOvertaken means that files must be written again before they can be

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/engine/view"
-	"github.com/tablestore/tablestore/lsm"
-	"github.com/tablestore/tablestore/manifest"
-	"github.com/tablestore/tablestore/memtable"
+	"github.com/tablestore/tablestore/internal/lsm"
+	"github.com/tablestore/tablestore/internal/manifest"
+	"github.com/tablestore/tablestore/internal/memtable"
 )
 
 // stage turns any number of rows into uncommitted files, within the memory

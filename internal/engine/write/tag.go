@@ -5,7 +5,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Tag names the snapshot at a point, or else one with every acknowledged row.

@@ -12,7 +12,7 @@ import (
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/limits"
-	"github.com/tablestore/tablestore/logstore"
+	"github.com/tablestore/tablestore/internal/logstore"
 )
 
 // A store that answers nothing for this long has failed.

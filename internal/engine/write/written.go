@@ -9,7 +9,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/engine/view"
-	"github.com/tablestore/tablestore/manifest"
+	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 // Written returns the last row that the transaction wrote for each of a user's

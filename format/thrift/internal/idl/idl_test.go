@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	ft "github.com/tablestore/tablestore/format/internal/formattest"
 	"github.com/tablestore/tablestore/internal/errs"
+	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/internal/testutil"
 )
 

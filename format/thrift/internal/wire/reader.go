@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/tablestore/tablestore/format/internal/record"
+	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/internal/limits"
 )
 
