@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -30,7 +31,7 @@ func TestFullCompactionEndsWhereMarkersAreKept(t *testing.T) {
 	f.commit([]string{"1", "2", "+I"}, []string{"2", "2", "+I"})
 	f.commit([]string{"1", "9", "-D"})
 	for range 2 {
-		check(f.table.Compact(f.ctx, tablestore.CompactOptions{Full: true}))
+		check(admin.Compact(f.ctx, f.table, admin.CompactOptions{Full: true}))
 	}
 	f.commit([]string{"1", "1", "+I"})
 	f.equal("scan", f.scan(), [][]string{{"2", "2"}})

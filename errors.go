@@ -27,7 +27,7 @@ var (
 	// ErrCorrupt means that a stored file, which the message names, is damaged or missing.
 	ErrCorrupt = errs.Corrupt
 	// ErrDiverged means that another engine has replaced, rolled back or expired a
-	// commit that the table needs. The table is refused until [Warehouse.Recover]
+	// commit that the table needs. The table is refused until admin.Recover
 	// has run. It also matches ErrCorrupt.
 	ErrDiverged = manifest.ErrDiverged
 	// ErrClosed means that the Warehouse, Writer or Txn has ended.

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -247,7 +248,7 @@ func ExampleTable_Metrics() {
 	wh, table := openOrders(ctx, tablestore.WithLogger(logger))
 	defer func() { check(wh.Close()) }()
 
-	m := table.Metrics()
+	m := admin.MetricsOf(table)
 	fmt.Println(m.RowsLogged, m.Flushes, m.UnflushedRows)
 	// Output: 3 1 0
 }

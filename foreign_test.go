@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/testutil"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -71,8 +72,8 @@ func (f *fixture) refusesWrites(named string) {
 	wantRefusal(f.t, "Overwrite", err, named)
 	_, err = f.table.Delete(f.ctx, "id = 1")
 	wantRefusal(f.t, "Delete", err, named)
-	wantRefusal(f.t, "Compact", f.table.Compact(f.ctx, tablestore.CompactOptions{Full: true}), named)
-	wantRefusal(f.t, "Rescale", f.table.Rescale(f.ctx, 7), named)
+	wantRefusal(f.t, "Compact", admin.Compact(f.ctx, f.table, admin.CompactOptions{Full: true}), named)
+	wantRefusal(f.t, "Rescale", admin.Rescale(f.ctx, f.table, 7), named)
 	wantRefusal(f.t, "Rollback", f.table.Rollback(f.ctx, tablestore.AtSnapshot(1)), named)
 	wantRefusal(f.t, "Alter", f.table.Alter(f.ctx, schema.SetOption("write-only", "true")), named)
 }
@@ -179,9 +180,9 @@ func TestForeignFeaturesThatStopExpiry(t *testing.T) {
 			check(os.WriteFile(path, []byte("{}"), 0o600))
 		}
 		f.table = must(f.warehouse.Table(f.ctx, "t"))
-		_, err := f.table.Expire(f.ctx, tablestore.ExpireOptions{})
+		_, err := admin.Expire(f.ctx, f.table, admin.ExpireOptions{})
 		wantRefusal(t, "Expire", err, c.named)
-		_, err = f.table.Expire(f.ctx, tablestore.ExpireOptions{Keep: 10, Orphans: true})
+		_, err = admin.Expire(f.ctx, f.table, admin.ExpireOptions{Keep: 10, Orphans: true})
 		wantRefusal(t, "deleting orphans", err, c.named)
 		f.equal("the first snapshot", f.scan(tablestore.AtSnapshot(1)), [][]string{{"1", "2", "3"}})
 	}

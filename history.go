@@ -8,6 +8,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/engine/stream"
 	"github.com/tablestore/tablestore/internal/engine/view"
+	"github.com/tablestore/tablestore/internal/engine/write"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/manifest"
 )
@@ -91,7 +92,7 @@ func (t *Table) Tags(ctx context.Context) (map[string]Snapshot, error) {
 	return snapshots, nil
 }
 
-// DeleteTag removes a tag. Files that only it kept become orphans (see [Table.Expire]).
+// DeleteTag removes a tag. Files that only it kept become orphans (see admin.Expire).
 func (t *Table) DeleteTag(ctx context.Context, name string) error {
 	return t.engine.Meta.DeleteTag(ctx, name)
 }
@@ -115,5 +116,5 @@ func (t *Table) Diff(ctx context.Context, from, to Point, options ...ReadOption)
 // schema and source positions stay, followers get the difference, and writes
 // acknowledged meanwhile survive. [Partition] narrows it.
 func (t *Table) Rollback(ctx context.Context, to Point, options ...OverwriteOption) error {
-	return t.engine.Rollback(ctx, to.find, target(options))
+	return t.engine.Rollback(ctx, to.find, configure[write.Target](options))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -33,8 +34,8 @@ func (f *fixture) diff(from, to tablestore.Point) (rows [][]string) {
 	return rows
 }
 
-func (f *fixture) expireAll(dryRun bool) tablestore.Removed {
-	return must(f.table.Expire(f.ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), DryRun: dryRun}))
+func (f *fixture) expireAll(dryRun bool) admin.Removed {
+	return must(admin.Expire(f.ctx, f.table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), DryRun: dryRun}))
 }
 
 // instant returns a time that no write shares its millisecond with.
@@ -51,7 +52,7 @@ func TestTagHasLoggedRowsAndOutlivesExpiry(t *testing.T) {
 	tagged := must(f.table.CreateTag(f.ctx, "old", tablestore.Point{}))
 	f.write(w, spelled("1 b +I", "2 a -D")...)
 	check(w.Close(f.ctx))
-	check(f.table.Compact(f.ctx, tablestore.CompactOptions{Full: true}))
+	check(admin.Compact(f.ctx, f.table, admin.CompactOptions{Full: true}))
 	f.expireAll(false)
 	f.reopen()
 
@@ -136,7 +137,7 @@ func TestRescaleBesideAWriter(t *testing.T) {
 	}
 	for _, buckets := range []int{5, 2} {
 		done := make(chan error, 1)
-		go func() { done <- other.Rescale(f.ctx, buckets) }()
+		go func() { done <- admin.Rescale(f.ctx, other, buckets) }()
 		for len(done) == 0 {
 			write()
 		}

@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func TestHiveRefusesALocationThatIsNotUTF8(t *testing.T) {
 	f := newFixture(t, "id INT", keyedByID(nil))
-	if ddl, err := f.table.HiveDDL(tablestore.HiveOptions{Location: "file:///caf\xe9"}); !errors.Is(err, tablestore.ErrInvalid) {
+	if ddl, err := admin.HiveDDL(f.table, admin.HiveOptions{Location: "file:///caf\xe9"}); !errors.Is(err, tablestore.ErrInvalid) {
 		t.Errorf("got %q and error %v, want ErrInvalid", ddl, err)
 	}
-	must(f.table.HiveDDL(tablestore.HiveOptions{Location: "file:///café"}))
+	must(admin.HiveDDL(f.table, admin.HiveOptions{Location: "file:///café"}))
 }

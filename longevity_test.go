@@ -20,8 +20,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/blob"
-	"github.com/tablestore/tablestore/internal/engine/catalog"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 	"github.com/tablestore/tablestore/internal/faults"
 	"github.com/tablestore/tablestore/internal/vfs"
 	"github.com/tablestore/tablestore/schema"
@@ -36,16 +37,14 @@ func sized(quick, full int) int {
 	return quick
 }
 
-var keepOneSnapshot = tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration(0))}
+var keepOneSnapshot = admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration(0))}
 
 func numberedRow(id, v int) []string { return []string{strconv.Itoa(id), strconv.Itoa(v), "+I"} }
 
 // through opens a store as another process would, with a cache of its own.
 func (f *fixture) through(store blob.Store) *fixture {
 	other := *f
-	other.warehouse = must(tablestore.Open(f.ctx, "mem://", func(c *catalog.Config) {
-		c.Wrap = func(blob.Store) blob.Store { return store }
-	}))
+	other.warehouse = must(tablestore.Open(f.ctx, "mem://", bridge.WrapStore(func(blob.Store) blob.Store { return store }).(tablestore.Option)))
 	f.t.Cleanup(func() { check(other.warehouse.Close()) })
 	table, err := other.warehouse.Table(f.ctx, "t")
 	if errors.Is(err, tablestore.ErrNotFound) {
@@ -95,11 +94,11 @@ func TestDeleteOutlivesUpkeep(t *testing.T) {
 		do   func() error
 	}{
 		{"a flush", func() error { return f.table.Flush(f.ctx) }},
-		{"a full compaction", func() error { return f.table.Compact(f.ctx, tablestore.CompactOptions{Full: true}) }},
-		{"a rescale", func() error { return f.table.Rescale(f.ctx, 3) }},
+		{"a full compaction", func() error { return admin.Compact(f.ctx, f.table, admin.CompactOptions{Full: true}) }},
+		{"a rescale", func() error { return admin.Rescale(f.ctx, f.table, 3) }},
 	} {
 		check(step.do())
-		must(f.table.Expire(f.ctx, keepOneSnapshot))
+		must(admin.Expire(f.ctx, f.table, keepOneSnapshot))
 		follower := replica{keyColumns: 1}
 		follower.catchUp(f)
 		f.write(w, numberedRow(1, 1))
@@ -125,7 +124,7 @@ func TestFollowerPausedAcrossExpiry(t *testing.T) {
 				for id := 2; id < 22; id++ {
 					f.commit(numberedRow(id, 0))
 				}
-				must(f.table.Expire(ctx, keepOneSnapshot))
+				must(admin.Expire(ctx, f.table, keepOneSnapshot))
 			})
 			follower := replica{keyColumns: 1, exact: true}
 			for changes, err := range f.secondProcess().table.Stream(ctx, options...) {
@@ -156,7 +155,7 @@ func TestWriterExpiryAndOrphanRemovalTogether(t *testing.T) {
 			for last := false; !last; time.Sleep(time.Millisecond) {
 				last = finished.Load()
 				// Orphan removal gives up when expiry keeps overtaking it.
-				if _, err := table.Expire(f.ctx, options); err != nil && !errors.Is(err, tablestore.ErrExpired) {
+				if _, err := admin.Expire(f.ctx, table, options); err != nil && !errors.Is(err, tablestore.ErrExpired) {
 					return err
 				}
 			}
@@ -169,7 +168,7 @@ func TestWriterExpiryAndOrphanRemovalTogether(t *testing.T) {
 	for id := range sized(25, 500) {
 		f.write(w, numberedRow(id, id))
 		want = append(want, numberedRow(id, id)[:2])
-		check(f.table.Compact(f.ctx, tablestore.CompactOptions{}))
+		check(admin.Compact(f.ctx, f.table, admin.CompactOptions{}))
 		orphan = f.ageWithOrphan()
 	}
 	finished.Store(true)
@@ -185,8 +184,8 @@ func TestNoOrphanIsRemovedAfterAnyFailedRead(t *testing.T) {
 	f.commit(numberedRow(1, 1))
 	must(f.table.CreateTag(f.ctx, "first", tablestore.Point{}))
 	f.commit(numberedRow(1, 2))
-	check(f.table.Compact(f.ctx, tablestore.CompactOptions{Full: true}))
-	must(f.table.Expire(f.ctx, keepOneSnapshot))
+	check(admin.Compact(f.ctx, f.table, admin.CompactOptions{Full: true}))
+	must(admin.Expire(f.ctx, f.table, keepOneSnapshot))
 	orphan := f.ageWithOrphan()
 	var readsLeft atomic.Int64
 	reads := faults.On("", faults.Get, faults.Open, faults.Stat, faults.List)
@@ -201,7 +200,7 @@ func TestNoOrphanIsRemovedAfterAnyFailedRead(t *testing.T) {
 	}), f.location))
 	for n := int64(1); ; n++ {
 		readsLeft.Store(n)
-		removed, err := cleaner.table.Expire(f.ctx, tablestore.ExpireOptions{Orphans: true})
+		removed, err := admin.Expire(f.ctx, cleaner.table, admin.ExpireOptions{Orphans: true})
 		if readsLeft.Swap(0) > 0 {
 			if err != nil || len(removed.Files) != 1 || n == 1 {
 				t.Fatalf("with all %d reads answered, removed %v with error %v", n-1, removed.Files, err)
@@ -225,8 +224,8 @@ func TestObjectsFollowDataNotWrites(t *testing.T) {
 			check(f.table.Flush(f.ctx)) // stands for the flush interval
 		}
 		if id == 300 || id == writes {
-			check(f.table.Compact(f.ctx, tablestore.CompactOptions{}))
-			must(f.table.Expire(f.ctx, tablestore.ExpireOptions{OlderThan: new(time.Duration(0))}))
+			check(admin.Compact(f.ctx, f.table, admin.CompactOptions{}))
+			must(admin.Expire(f.ctx, f.table, admin.ExpireOptions{OlderThan: new(time.Duration(0))}))
 			objects = append(objects, len(objectsIn(f.ctx, store, "")))
 		}
 	}
@@ -241,7 +240,7 @@ func TestIdleWriterCreatesNothing(t *testing.T) {
 	f := newFixture(t, "id INT, v INT", keyedByID(nil)).through(store)
 	check(f.table.Alter(f.ctx, schema.SetOption("tablestore.flush-interval", "10ms")))
 	f.write(must(f.table.Writer(f.ctx)), numberedRow(1, 1))
-	check(f.table.Compact(f.ctx, tablestore.CompactOptions{}))
+	check(admin.Compact(f.ctx, f.table, admin.CompactOptions{}))
 	before := blob.Requests(store).Puts
 	time.Sleep(time.Duration(sized(200, 12_000)) * time.Millisecond)
 	check(f.table.Flush(f.ctx))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -199,7 +200,7 @@ func (h *history) step() {
 	case n < 29 && len(h.moments) > 0:
 		h.rollback(oneOf(h.rng, h.moments...))
 	case n < 30:
-		check(h.table.Rescale(h.ctx, 1+h.rng.IntN(3)))
+		check(admin.Rescale(h.ctx, h.table, 1+h.rng.IntN(3)))
 	case n < 31:
 		h.expire()
 	default:
@@ -215,7 +216,7 @@ func (h *history) log() {
 }
 
 func (h *history) compact() {
-	check(h.table.Compact(h.ctx, tablestore.CompactOptions{Full: h.rng.IntN(2) == 0}))
+	check(admin.Compact(h.ctx, h.table, admin.CompactOptions{Full: h.rng.IntN(2) == 0}))
 }
 
 // meanwhile does some of what may go on beside an open transaction.
@@ -304,7 +305,7 @@ func (h *history) rollback(to moment) {
 func (h *history) expire() {
 	h.check()
 	h.live.stop()
-	must(h.table.Expire(h.ctx, tablestore.ExpireOptions{Keep: 1 + h.rng.IntN(2), OlderThan: new(time.Duration), Orphans: h.rng.IntN(2) == 0}))
+	must(admin.Expire(h.ctx, h.table, admin.ExpireOptions{Keep: 1 + h.rng.IntN(2), OlderThan: new(time.Duration), Orphans: h.rng.IntN(2) == 0}))
 	h.moments = slices.DeleteFunc(h.moments, func(m moment) bool { return !m.tagged })
 	h.follower = newFollower(h.rng.IntN(2) == 0, h.rng.IntN(2) == 0)
 	if h.startLive(); len(h.moments) > 0 {

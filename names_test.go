@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/testutil"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -43,7 +44,7 @@ func TestNamesThatWouldEscapeAreRefused(t *testing.T) {
 			refused("create table", err)
 			_, err = f.warehouse.Table(f.ctx, table)
 			refused("open table", err)
-			_, err = f.warehouse.Recover(f.ctx, table, tablestore.RecoverOptions{})
+			_, err = admin.Recover(f.ctx, f.warehouse, table, admin.RecoverOptions{})
 			refused("recover table", err)
 			refused("drop table", f.warehouse.DropTable(f.ctx, table))
 		}
@@ -52,8 +53,8 @@ func TestNamesThatWouldEscapeAreRefused(t *testing.T) {
 		_, err := f.table.CreateTag(f.ctx, name, tablestore.Point{})
 		refused("create tag", err)
 		refused("delete tag", f.table.DeleteTag(f.ctx, name))
-		refused("save consumer", f.table.SaveConsumer(f.ctx, name, position))
-		refused("delete consumer", f.table.DeleteConsumer(f.ctx, name))
+		refused("save consumer", admin.SaveConsumer(f.ctx, f.table, name, position))
+		refused("delete consumer", admin.DeleteConsumer(f.ctx, f.table, name))
 	}
 	if after := pathsBelow(top); !slices.Equal(after, before) {
 		t.Errorf("the files are now %q, not %q", after, before)

@@ -72,8 +72,19 @@ type Rows struct {
 // Next advances to the next batch. After an error it stays false.
 func (r *Rows) Next() bool { return r.Err() == nil && r.RecordReader.Next() }
 
+// ScanStats is what a scan has cost.
+type ScanStats struct {
+	// FilesRead counts the data files read for their rows, and FilesSkipped those
+	// ruled out by statistics or bloom filters in the buckets that can match.
+	FilesRead, FilesSkipped int64
+	BytesRead               int64
+}
+
 // Stats tells what the scan has read and skipped so far.
-func (r *Rows) Stats() lsm.ScanCounts { return r.stats.Snapshot() }
+func (r *Rows) Stats() ScanStats {
+	c := r.stats.Snapshot()
+	return ScanStats{FilesRead: c.FilesRead, FilesSkipped: c.FilesSkippedByKey + c.FilesSkippedByBloom + c.FilesSkippedByValue, BytesRead: c.BytesRead}
+}
 
 // Scan reads the table as it is at the time of the call, in parallel and
 // within the table's memory budget.

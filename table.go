@@ -2,7 +2,6 @@ package tablestore
 
 import (
 	"context"
-	"time"
 
 	"github.com/tablestore/tablestore/internal/engine/catalog"
 	"github.com/tablestore/tablestore/schema"
@@ -31,11 +30,9 @@ func (t *Table) Alter(ctx context.Context, changes ...schema.Change) error {
 	return t.engine.Alter(ctx, changes...)
 }
 
-// Rescale rewrites the table with another number of buckets per partition,
-// while the Writer goes on. If it is cut short, the table is sound; run it again.
-func (t *Table) Rescale(ctx context.Context, buckets int) error {
-	return t.engine.Rescale(ctx, buckets)
-}
+// Flush moves every acknowledged write from the log into a snapshot, where
+// other engines see it. A Writer does this by itself every few seconds.
+func (t *Table) Flush(ctx context.Context) error { return t.engine.Flush(ctx) }
 
 // SourcePosition returns how far the named source has been applied (see
 // [Advance]), or "" if it never was.
@@ -45,29 +42,4 @@ func (t *Table) SourcePosition(ctx context.Context, source string) (string, erro
 		return "", err
 	}
 	return v.Source(source), nil
-}
-
-// Metrics counts what this process has done with a table since opening it.
-type Metrics struct {
-	RowsLogged, BytesLogged, LogAppends int64
-	Transactions                        int64
-	Flushes, BytesFlushed               int64
-	Compactions, BytesCompacted         int64
-	// Throttled is the time that writes were held back for flushes and compactions.
-	Throttled time.Duration
-	// UnflushedRows and UnflushedBytes are in the log and in memory, but in no snapshot yet.
-	UnflushedRows, UnflushedBytes int64
-}
-
-// Metrics returns the current counts.
-func (t *Table) Metrics() Metrics {
-	c, tail := &t.engine.Counters, t.engine.Last().Tail
-	return Metrics{
-		RowsLogged: c.RowsLogged.Load(), BytesLogged: c.BytesLogged.Load(), LogAppends: c.LogAppends.Load(),
-		Transactions: c.Transactions.Load(),
-		Flushes:      c.Flushes.Load(), BytesFlushed: c.BytesFlushed.Load(),
-		Compactions: c.Compactions.Load(), BytesCompacted: c.BytesCompacted.Load(),
-		Throttled:     time.Duration(c.ThrottledNanos.Load()),
-		UnflushedRows: int64(tail.Rows()), UnflushedBytes: tail.Size(),
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 // turns is a table that sums, and so shows a row that is applied twice. Its
@@ -80,7 +81,7 @@ func (f turns) wantError(err, kind error, parts ...string) {
 }
 
 func (f turns) expireAll() error {
-	_, err := f.table.Expire(f.ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
+	_, err := admin.Expire(f.ctx, f.table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
 	return err
 }
 
@@ -88,16 +89,16 @@ func (f turns) expireAll() error {
 func (f turns) wantDiverged(problem string) {
 	f.t.Helper()
 	_, opening := f.elsewhere().Table(f.ctx, "t")
-	_, handing := f.table.Handover(f.ctx)
+	_, handing := admin.Handover(f.ctx, f.table, admin.HandoverOptions{})
 	for _, err := range []error{opening, handing, f.table.Flush(f.ctx), f.expireAll()} {
 		f.wantError(err, tablestore.ErrDiverged, problem, "tsctl recover")
 	}
 }
 
-func (f turns) recover(discard bool, want tablestore.Recovery) {
+func (f turns) recover(discard bool, want admin.Recovery) {
 	f.t.Helper()
-	for _, want := range []tablestore.Recovery{want, {}} { // a second run finds nothing to do
-		if got := must(f.warehouse.Recover(f.ctx, "t", tablestore.RecoverOptions{Discard: discard})); got != want {
+	for _, want := range []admin.Recovery{want, {}} { // a second run finds nothing to do
+		if got := must(admin.Recover(f.ctx, f.warehouse, "t", admin.RecoverOptions{Discard: discard})); got != want {
 			f.t.Fatalf("recovery %+v, want %+v", got, want)
 		}
 	}
@@ -110,28 +111,28 @@ func sumOf(amount int) [][]string { return [][]string{{"1", fmt.Sprint(amount)}}
 func (f turns) wantSum(sum int) {
 	f.t.Helper()
 	f.equal("scan", f.scan(), sumOf(sum))
-	f.equal("the snapshot alone", f.scan(tablestore.AtSnapshot(must(f.table.Handover(f.ctx)).ID)), sumOf(sum))
+	f.equal("the snapshot alone", f.scan(tablestore.AtSnapshot(must(admin.Handover(f.ctx, f.table, admin.HandoverOptions{})))), sumOf(sum))
 	f.flush(1_000_000)
 	check(f.expireAll())
 	f.reopen()
 	f.equal("scan after more writes", f.scan(), sumOf(sum+1_000_000))
-	if findings := must(f.table.Verify(f.ctx, nil)).Findings; len(findings) > 0 {
+	if findings := must(admin.Verify(f.ctx, f.warehouse, "t", admin.VerifyOptions{})).Findings; len(findings) > 0 {
 		f.t.Errorf("verify: %v", findings)
 	}
 }
 
 func TestHandoverWaitsForTheWriter(t *testing.T) {
 	onBothLogs(t, func(f turns) {
-		if s := must(f.table.Handover(f.ctx)); s.ID != 0 {
-			f.t.Errorf("an empty table has snapshot %d", s.ID)
+		if s := must(admin.Handover(f.ctx, f.table, admin.HandoverOptions{})); s != 0 {
+			f.t.Errorf("an empty table has snapshot %d", s)
 		}
 		w := must(f.table.Writer(f.ctx, tablestore.WriterName("ingest")))
 		f.write(w, numberedRow(1, 1))
 		other := must(f.elsewhere().Table(f.ctx, "t"))
-		_, err := other.Handover(f.ctx)
+		_, err := admin.Handover(f.ctx, other, admin.HandoverOptions{})
 		f.wantError(err, tablestore.ErrConflict, "ingest")
 		check(w.Close(f.ctx))
-		f.foreignCommit(int(must(other.Handover(f.ctx)).ID) + 1)
+		f.foreignCommit(int(must(admin.Handover(f.ctx, other, admin.HandoverOptions{}))) + 1)
 		f.flush(10)
 		f.wantSum(11)
 	})
@@ -141,8 +142,8 @@ func TestHandoverTakesOver(t *testing.T) {
 	f := newTurns(t, "objects")
 	w := must(f.table.Writer(f.ctx))
 	f.write(w, numberedRow(1, 1))
-	s := must(must(f.elsewhere().Table(f.ctx, "t")).Handover(f.ctx, tablestore.Takeover()))
-	f.equal("the snapshot", f.scan(tablestore.AtSnapshot(s.ID)), sumOf(1))
+	s := must(admin.Handover(f.ctx, must(f.elsewhere().Table(f.ctx, "t")), admin.HandoverOptions{Takeover: true}))
+	f.equal("the snapshot", f.scan(tablestore.AtSnapshot(s)), sumOf(1))
 	batch := f.batch(numberedRow(1, 10))
 	defer batch.Release()
 	_, err := w.Write(f.ctx, batch)
@@ -156,7 +157,7 @@ func TestReplacedFlushIsRestoredFromTheLog(t *testing.T) {
 		f.foreignCommit(2)
 		f.foreignCommit(3)
 		f.wantDiverged(`"spark") has replaced our snapshot 2`)
-		f.recover(false, tablestore.Recovery{Snapshot: 4, Replayed: true})
+		f.recover(false, admin.Recovery{Snapshot: 4, Replayed: true})
 		f.wantSum(11)
 	})
 }
@@ -167,7 +168,7 @@ func TestReplacedTransactionIsReported(t *testing.T) {
 	f.commit(numberedRow(1, 10))
 	f.foreignCommit(2)
 	f.wantDiverged("replaced our snapshot 2")
-	f.recover(false, tablestore.Recovery{Snapshot: 3})
+	f.recover(false, admin.Recovery{Snapshot: 3})
 	f.commit(numberedRow(1, 10))
 	f.wantSum(11)
 }
@@ -187,7 +188,7 @@ func TestForeignRollbackIsUndoneOrKept(t *testing.T) {
 			f.foreignRollback(3, 1)
 			f.wantError(w.Close(f.ctx), tablestore.ErrDiverged)
 			f.wantDiverged("snapshot 3 has been rolled back")
-			f.recover(discard, tablestore.Recovery{Snapshot: 2, Replayed: !discard, Discarded: discard})
+			f.recover(discard, admin.Recovery{Snapshot: 2, Replayed: !discard, Discarded: discard})
 			f.equal("a stream from before the rollback", before.catchUp(f.fixture), sumOf(sum))
 			var ended error
 			for _, err := range f.table.Stream(f.ctx, tablestore.FromPosition(inside), tablestore.UntilCaughtUp()) {
@@ -228,9 +229,9 @@ func TestRollbackToATagBeyondTheLog(t *testing.T) {
 			check(os.WriteFile(f.path("snapshot/%s", hint), []byte("1"), 0o666))
 		}
 		f.wantDiverged("--discard")
-		_, err := f.warehouse.Recover(f.ctx, "t", tablestore.RecoverOptions{})
+		_, err := admin.Recover(f.ctx, f.warehouse, "t", admin.RecoverOptions{})
 		f.wantError(err, tablestore.ErrInvalid, "--discard")
-		f.recover(true, tablestore.Recovery{Snapshot: 2, Discarded: true})
+		f.recover(true, admin.Recovery{Snapshot: 2, Discarded: true})
 		f.wantSum(1)
 	})
 }
@@ -244,17 +245,17 @@ func TestReplacedParentIsReported(t *testing.T) {
 	f.wantError(err, tablestore.ErrDiverged, problem)
 	f.flush(1000) // an open handle has no reason to look back
 	f.wantError(f.expireAll(), tablestore.ErrDiverged, problem)
-	if findings := fmt.Sprint(must(f.table.Verify(f.ctx, nil)).Findings); !strings.Contains(findings, problem) {
+	if findings := fmt.Sprint(must(admin.Verify(f.ctx, f.warehouse, "t", admin.VerifyOptions{})).Findings); !strings.Contains(findings, problem) {
 		t.Errorf("verify: %s", findings)
 	}
-	f.recover(false, tablestore.Recovery{HistoryFrom: 3})
+	f.recover(false, admin.Recovery{HistoryFrom: 3})
 	f.wantSum(1111)
 }
 
 func TestForeignExpiryAfterThePinIsDeleted(t *testing.T) {
 	onBothLogs(t, func(f turns) {
 		f.flush(1, 10)
-		must(f.table.Handover(f.ctx))
+		must(admin.Handover(f.ctx, f.table, admin.HandoverOptions{}))
 		for id := 3; id <= 5; id++ {
 			f.foreignCommit(id)
 		}
@@ -263,7 +264,7 @@ func TestForeignExpiryAfterThePinIsDeleted(t *testing.T) {
 		}
 		_, err := f.elsewhere().Table(f.ctx, "t") // an open handle may have followed, and so know the offset
 		f.wantError(err, tablestore.ErrDiverged, "the log offset is unknown", "tsctl recover")
-		f.recover(false, tablestore.Recovery{Snapshot: 6})
+		f.recover(false, admin.Recovery{Snapshot: 6})
 		f.wantSum(11)
 	})
 }
@@ -281,13 +282,13 @@ func TestHandoverNotesACommitThatACrashLeftOut(t *testing.T) {
 				f.foreignCommit(id)
 			}
 			if id == newest {
-				must(f.table.Handover(f.ctx))
+				must(admin.Handover(f.ctx, f.table, admin.HandoverOptions{}))
 			}
 		}
 		for _, name := range []string{"consumer/consumer-tablestore-log", "snapshot/snapshot-1", "snapshot/snapshot-2", "snapshot/snapshot-3"} {
 			check(os.Remove(f.path("%s", name)))
 		}
-		f.recover(false, tablestore.Recovery{Snapshot: 6})
+		f.recover(false, admin.Recovery{Snapshot: 6})
 		f.wantSum(11)
 	}
 }

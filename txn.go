@@ -20,35 +20,32 @@ type Txn struct{ engine *write.Txn }
 func (t *Table) Begin(ctx context.Context) (*Txn, error) { return wrapTxn(t.engine.Begin(ctx)) }
 
 // OverwriteOption configures [Table.Overwrite].
-type OverwriteOption func(*write.Target)
+type OverwriteOption interface{ apply(*write.Target) }
 
 // Partition limits an overwrite to the partitions where column has this value,
 // and replaces them even if they get no rows. Give it once per column. Text is
 // parsed as the column's type.
 func Partition(column string, value any) OverwriteOption {
-	return func(t *write.Target) { t.Where = append(t.Where, write.Equals{Column: column, Value: value}) }
+	return option[write.Target](func(t *write.Target) { t.Where = append(t.Where, write.Equals{Column: column, Value: value}) })
 }
 
 // AllPartitions makes an overwrite replace the whole table.
-func AllPartitions() OverwriteOption { return func(t *write.Target) { t.All = true } }
+func AllPartitions() OverwriteOption {
+	return option[write.Target](func(t *write.Target) { t.All = true })
+}
 
 // FailIfChanged makes Commit fail with [ErrConflict] if the Writer has written
 // to the replaced partitions since the overwrite began.
-func FailIfChanged() OverwriteOption { return func(t *write.Target) { t.FailIfChanged = true } }
+func FailIfChanged() OverwriteOption {
+	return option[write.Target](func(t *write.Target) { t.FailIfChanged = true })
+}
 
 // Overwrite starts a transaction that replaces what partitions hold now: by
 // default those that it writes to, or the whole table if it has no partitions.
 // What the Writer acknowledges from now on survives on top of the new rows.
 // Another transaction on the same partitions makes Commit fail with [ErrConflict].
 func (t *Table) Overwrite(ctx context.Context, options ...OverwriteOption) (*Txn, error) {
-	return wrapTxn(t.engine.Overwrite(ctx, target(options)))
-}
-
-func target(options []OverwriteOption) (t write.Target) {
-	for _, option := range options {
-		option(&t)
-	}
-	return t
+	return wrapTxn(t.engine.Overwrite(ctx, configure[write.Target](options)))
 }
 
 // Delete removes the rows that match a condition (see [Where]) and returns

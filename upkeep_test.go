@@ -11,11 +11,13 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 	"github.com/tablestore/tablestore/internal/manifest"
 )
 
 func (f *fixture) storedVersion() *manifest.Version {
-	return must(f.table.Engine().Refresh(f.ctx)).Version
+	return must(bridge.Table(f.table).Refresh(f.ctx)).Version
 }
 
 func (f *fixture) storedRuns() []manifest.Run {
@@ -60,7 +62,7 @@ func TestMaintainBesideAWriteOnlyWriter(t *testing.T) {
 	ctx, stop := context.WithCancel(f.ctx)
 	defer stop()
 	other, done := must(f.elsewhere().Table(f.ctx, "t")), make(chan error, 1)
-	go func() { done <- other.Maintain(ctx) }()
+	go func() { done <- admin.Maintain(ctx, other) }()
 	tidy := func() bool {
 		return len(f.storedFiles("bucket-0/*.parquet")) <= 2 && len(f.storedFiles("snapshot/snapshot-*")) == 1 && len(f.storedFiles("log/*/*")) < logged
 	}
@@ -91,7 +93,7 @@ func TestDisjointFilesMoveWithoutARewrite(t *testing.T) {
 		f.commit([]string{strconv.Itoa(id), "+I"})
 	}
 	before := f.storedFiles("bucket-0/*")
-	check(f.table.Compact(f.ctx, tablestore.CompactOptions{Full: true}))
+	check(admin.Compact(f.ctx, f.table, admin.CompactOptions{Full: true}))
 	if runs, after := f.storedRuns(), f.storedFiles("bucket-0/*"); len(runs) != 1 || runs[0].Level == 0 || !slices.Equal(before, after) {
 		t.Errorf("%d runs, and the files %q have become %q", len(runs), before, after)
 	}
@@ -131,7 +133,7 @@ func TestOrphansGoOnRequestOnceOld(t *testing.T) {
 	long := time.Now().Add(-48 * time.Hour)
 	check(errors.Join(os.WriteFile(old, []byte("x"), 0o644), os.WriteFile(young, []byte("x"), 0o644), os.Chtimes(old, long, long), os.Chtimes(live, long, long)))
 	for _, dryRun := range []bool{true, false} {
-		removed := must(f.table.Expire(f.ctx, tablestore.ExpireOptions{Orphans: true, DryRun: dryRun}))
+		removed := must(admin.Expire(f.ctx, f.table, admin.ExpireOptions{Orphans: true, DryRun: dryRun}))
 		if !slices.Equal(removed.Files, []string{"bucket-0/data-old-0.parquet"}) {
 			t.Errorf("dry run %t: removed %q", dryRun, removed.Files)
 		}
@@ -156,7 +158,7 @@ func TestStoppedConsumersExpireByOption(t *testing.T) {
 		f.commit(overlapping(1)...)
 		f.commit(overlapping(2)...)
 		for _, dryRun := range []bool{true, false} {
-			got, kept := f.expireAll(dryRun).Snapshots, len(must(f.table.Consumers(f.ctx))) == 1
+			got, kept := f.expireAll(dryRun).Snapshots, len(must(admin.Consumers(f.ctx, f.table))) == 1
 			if got != expired || kept != (dryRun || expired == 0) {
 				t.Errorf("lifetime %q, dry run %t: %d snapshots expired, consumer kept: %t", lifetime, dryRun, got, kept)
 			}
@@ -177,7 +179,7 @@ func TestIdleConsumerKeepsItselfAlive(t *testing.T) {
 	}()
 	var saves []time.Time
 	f.waitUntil("the consumer is saved again", func() bool {
-		for _, c := range must(f.table.Consumers(f.ctx)) {
+		for _, c := range must(admin.Consumers(f.ctx, f.table)) {
 			saves = slices.CompactFunc(append(saves, c.Saved), time.Time.Equal)
 		}
 		return len(saves) > 1

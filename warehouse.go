@@ -16,22 +16,22 @@ import (
 type Warehouse struct{ catalog *catalog.Catalog }
 
 // Option configures [Open].
-type Option func(*catalog.Config)
+type Option interface{ apply(*catalog.Config) }
 
 // WithAllocator sets where the Arrow buffers of results come from.
 func WithAllocator(mem memory.Allocator) Option {
-	return func(c *catalog.Config) { c.Allocator = mem }
+	return option[catalog.Config](func(c *catalog.Config) { c.Allocator = mem })
 }
 
 // WithLogger sets where background work is reported. The default is slog.Default.
 func WithLogger(logger *slog.Logger) Option {
-	return func(c *catalog.Config) { c.Logger = logger }
+	return option[catalog.Config](func(c *catalog.Config) { c.Logger = logger })
 }
 
 // WithCacheSize bounds the decoded pages that lookups keep, over all tables.
 // The default is 256 MiB.
 func WithCacheSize(bytes int64) Option {
-	return func(c *catalog.Config) { c.CacheBytes = bytes }
+	return option[catalog.Config](func(c *catalog.Config) { c.CacheBytes = bytes })
 }
 
 // WithLocalCache keeps up to the given bytes in a directory on a local disk:
@@ -39,17 +39,13 @@ func WithCacheSize(bytes int64) Option {
 // lookups that outgrow [WithCacheSize]. Processes and warehouses may share the
 // directory, and it may be deleted at any time.
 func WithLocalCache(dir string, bytes int64) Option {
-	return func(c *catalog.Config) { c.Local = &catalog.LocalCache{Dir: dir, Bytes: bytes} }
+	return option[catalog.Config](func(c *catalog.Config) { c.Local = &catalog.LocalCache{Dir: dir, Bytes: bytes} })
 }
 
 // Open opens the warehouse at a path, at "mem://", or at the URL of an object
 // store whose driver is linked. It creates nothing until a table is created.
 func Open(ctx context.Context, location string, options ...Option) (*Warehouse, error) {
-	var config catalog.Config
-	for _, option := range options {
-		option(&config)
-	}
-	c, err := catalog.Open(ctx, location, config)
+	c, err := catalog.Open(ctx, location, configure[catalog.Config](options))
 	if err != nil {
 		return nil, err
 	}
@@ -59,12 +55,12 @@ func Open(ctx context.Context, location string, options ...Option) (*Warehouse, 
 // Close closes any open Writer and waits for compactions that are due.
 func (w *Warehouse) Close() error { return w.catalog.Close() }
 
-// CreateTable creates a table, and its database if need be.
+// CreateTable creates a table, and its database if need be, or fails with [ErrExists].
 func (w *Warehouse) CreateTable(ctx context.Context, name string, definition schema.Definition) (*Table, error) {
 	return wrapTable(w.catalog.Create(ctx, name, definition))
 }
 
-// Table opens a table. It sees every write acknowledged before the call.
+// Table opens a table, or fails with [ErrNotFound]. It sees every write acknowledged before the call.
 func (w *Warehouse) Table(ctx context.Context, name string) (*Table, error) {
 	return wrapTable(w.catalog.Table(ctx, name))
 }

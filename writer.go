@@ -13,24 +13,22 @@ import (
 type Writer struct{ engine *write.Writer }
 
 // WriterOption configures [Table.Writer].
-type WriterOption func(*write.Claim)
+type WriterOption interface{ apply(*write.Claim) }
 
 // WriterName names the writer, so that after a crash it may restart on any
 // machine without [Takeover]. The default is the host and process id.
-func WriterName(name string) WriterOption { return func(c *write.Claim) { c.Name = name } }
+func WriterName(name string) WriterOption {
+	return option[write.Claim](func(c *write.Claim) { c.Name = name })
+}
 
 // Takeover displaces a writer that has not closed, which then gets
 // [ErrFenced]. A live writer on a local disk cannot be displaced.
-func Takeover() WriterOption { return func(c *write.Claim) { c.Takeover = true } }
+func Takeover() WriterOption { return option[write.Claim](func(c *write.Claim) { c.Takeover = true }) }
 
 // Writer takes ownership of the log, or fails with [ErrConflict] if another
 // writer has it. Flushes, compaction and expiry then run in the background.
 func (t *Table) Writer(ctx context.Context, options ...WriterOption) (*Writer, error) {
-	var claim write.Claim
-	for _, option := range options {
-		option(&claim)
-	}
-	w, err := t.engine.Writer(ctx, claim)
+	w, err := t.engine.Writer(ctx, configure[write.Claim](options))
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +36,7 @@ func (t *Table) Writer(ctx context.Context, options ...WriterOption) (*Writer, e
 }
 
 // WriteOption configures [Writer.Write] and [Txn.Commit].
-type WriteOption func(*write.Advances)
+type WriteOption interface{ apply(*write.Advances) }
 
 // Advance stores the position "to" of a named source atomically with the rows,
 // provided that the stored position is "from" ("" at first); otherwise the
@@ -48,18 +46,14 @@ type WriteOption func(*write.Advances)
 // Transactions in any processes may compete for a source. But while a Writer
 // advances one, only its own process may advance that source in a transaction.
 func Advance(source, from, to string) WriteOption {
-	return func(a *write.Advances) { *a = append(*a, write.Advance{Source: source, From: from, To: to}) }
+	return option[write.Advances](func(a *write.Advances) { *a = append(*a, write.Advance{Source: source, From: from, To: to}) })
 }
 
 func advances(options []WriteOption) write.Advances {
 	if len(options) == 0 {
-		return nil
+		return nil // spares most writes an allocation
 	}
-	var all write.Advances
-	for _, option := range options {
-		option(&all)
-	}
-	return all
+	return configure[write.Advances](options)
 }
 
 // Write applies a batch atomically. On return the rows are durable and visible,

@@ -11,10 +11,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/bench/harness"
 	"github.com/tablestore/tablestore/bench/peers"
 	"github.com/tablestore/tablestore/bench/workload"
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 )
 
 func init() {
@@ -127,7 +129,7 @@ var compactedPrepare = harness.Task("scan-prepare-compacted", func(ctx context.C
 		return err
 	}
 	return j.WithTable(ctx, func(table *tablestore.Table) error {
-		return table.Compact(ctx, tablestore.CompactOptions{Full: true})
+		return admin.Compact(ctx, table, admin.CompactOptions{Full: true})
 	})
 })
 
@@ -162,7 +164,7 @@ var scanPrepare = harness.Task("scan-prepare", func(ctx context.Context, j *harn
 		defer rows.Release()
 		for rows.Next() {
 		}
-		r.Figures = map[string]float64{"superseded": float64(rows.Stats().RowsSuperseded)}
+		r.Figures = map[string]float64{"superseded": float64(bridge.ScanCounts(rows).RowsSuperseded)}
 		return rows.Err()
 	})
 })

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -33,7 +34,7 @@ func TestSmallUnitsAreLogged(t *testing.T) {
 	f.commit(target, insert("1", "small"))
 	f.commit(target)
 	f.commit(target, insert("2", strings.Repeat("large", 10<<10)))
-	if m := f.table.Metrics(); m.LogAppends != 2 || m.RowsLogged != 1 || m.Transactions != 1 {
+	if m := admin.MetricsOf(f.table); m.LogAppends != 2 || m.RowsLogged != 1 || m.Transactions != 1 {
 		t.Errorf("want two appends with one row, and one transaction: %+v", m)
 	}
 	if got := must(f.table.SourcePosition(t.Context(), "db")); got != "..." {
@@ -61,7 +62,7 @@ func TestOldKeyOutlivesRestartAndCompaction(t *testing.T) {
 	for range 5 {
 		f.commit(first, insert("3", "other"))
 	}
-	f.check(f.table.Compact(t.Context(), tablestore.CompactOptions{Full: true}))
+	f.check(admin.Compact(t.Context(), f.table, admin.CompactOptions{Full: true}))
 	f.commit(f.open(Options{Source: "db"}), remove("1"), insert("2", unchanged))
 	f.has(map[string]row{"2": insert("2", "newer").row, "3": insert("3", "other").row})
 }

@@ -1,5 +1,5 @@
 // Package inspect describes the state of a table, and draws it for a terminal
-// or as one HTML page. Table.Inspect, Files, Log and Verify return its types.
+// or as one HTML page. admin.Inspect, Files, Log and Verify return its types.
 //
 // The types hold keys and names as they are stored. Drawing escapes them, so
 // that they stay text.

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/format/jsonl"
 	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/value"
@@ -42,7 +43,7 @@ func (s *Server) showReport(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	report, err := table.Inspect(r.Context(), inspect.Options{Where: query.Get("where")})
+	report, err := admin.Inspect(r.Context(), table, inspect.Options{Where: query.Get("where")})
 	if err != nil {
 		return err
 	}

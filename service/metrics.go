@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 const metricPrefix = "tablestore_"
@@ -46,11 +46,11 @@ func (s *Server) metricsRoute() route {
 // collectTables reports the open tables from memory, so a scrape costs no I/O.
 func (s *Server) collectTables(out chan<- prometheus.Metric) {
 	for _, table := range s.served() {
-		collectTable(out, table.Name(), table.Metrics())
+		collectTable(out, table.Name(), admin.MetricsOf(table.Table))
 	}
 }
 
-func collectTable(out chan<- prometheus.Metric, table string, m tablestore.Metrics) {
+func collectTable(out chan<- prometheus.Metric, table string, m admin.Metrics) {
 	const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
 	report := func(kind prometheus.ValueType, name, help string, value float64) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(metricPrefix+"table_"+name, help, []string{"table"}, nil), kind, value, table)

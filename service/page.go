@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/printable"
 )
@@ -61,7 +62,7 @@ func (s *Server) draw(ctx context.Context, p *livePage) error {
 		return err
 	}
 	p.Table = table.Name()
-	report, err := table.Inspect(ctx, inspect.Options{})
+	report, err := admin.Inspect(ctx, table, inspect.Options{})
 	if err != nil {
 		return err
 	}

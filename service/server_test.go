@@ -20,6 +20,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -153,7 +154,7 @@ func TestStopDrainsAndFlushes(t *testing.T) {
 	r.put("c", 3)
 	r.ok(r.stop())
 	table := r.openTable("t")
-	r.equal(table.Metrics().UnflushedRows, int64(0))
+	r.equal(admin.MetricsOf(table).UnflushedRows, int64(0))
 	r.ok(failure(table.Writer(r.ctx)))
 }
 
@@ -188,7 +189,7 @@ func TestUpkeepOfAWriteOnlyTable(t *testing.T) {
 	}
 	r.until("the server has compacted", func() bool {
 		served := r.server.known("default.t")
-		return served != nil && served.Metrics().Compactions > 0
+		return served != nil && admin.MetricsOf(served.Table).Compactions > 0
 	})
 }
 
@@ -204,7 +205,7 @@ func TestMemoryBudget(t *testing.T) {
 	r.ok(r.openTable("t").Alter(r.ctx, schema.SetOption("write-buffer-size", "4gb")))
 	for id := range int64(12) {
 		r.put(strings.Repeat("x", 4<<20), id)
-		if unflushed := r.server.known("default.t").Metrics().UnflushedBytes; unflushed > budget/4+5<<20 {
+		if unflushed := admin.MetricsOf(r.server.known("default.t").Table).UnflushedBytes; unflushed > budget/4+5<<20 {
 			t.Fatalf("%d bytes are unflushed", unflushed)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/columns"
 )
 
@@ -59,7 +60,7 @@ func (s *Server) startUpkeep(ctx context.Context, t *servedTable) {
 	}
 	ctx, t.stopUpkeep = context.WithCancel(ctx)
 	s.upkeep.Go(func() {
-		if err := t.Maintain(ctx); ctx.Err() == nil {
+		if err := admin.Maintain(ctx, t.Table); ctx.Err() == nil {
 			s.options.Logger.Info("upkeep has ended", "table", t.Name(), "cause", err)
 		}
 	})
@@ -78,7 +79,7 @@ func (s *Server) makeRoom(ctx context.Context, batch arrow.RecordBatch) error {
 	var fullest *servedTable
 	var total, most int64
 	for _, t := range s.served() {
-		bytes := t.Metrics().UnflushedBytes
+		bytes := admin.MetricsOf(t.Table).UnflushedBytes
 		if total += bytes; bytes > most {
 			fullest, most = t, bytes
 		}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/bench/harness"
 )
 
@@ -87,13 +88,13 @@ var relayWriter = harness.Task("latency-writer", func(ctx context.Context, j *ha
 		if err := awaitReady(ctx, j); err != nil {
 			return err
 		}
-		var before tablestore.Metrics
+		var before admin.Metrics
 		err = r.Time(func() error {
 			var writes errgroup.Group
 			began := time.Now()
 			for i, batch := range batches {
 				if i == warmWrites {
-					before = table.Metrics()
+					before = admin.MetricsOf(table)
 				}
 				due := began.Add(time.Duration(i) * pace)
 				time.Sleep(time.Until(due))
@@ -109,7 +110,7 @@ var relayWriter = harness.Task("latency-writer", func(ctx context.Context, j *ha
 		if err != nil {
 			return err
 		}
-		after := table.Metrics()
+		after := admin.MetricsOf(table)
 		r.Figures = map[string]float64{
 			"appends":     float64(after.LogAppends - before.LogAppends),
 			"flushes":     float64(after.Flushes - before.Flushes),

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/bench/harness"
 )
 
@@ -226,7 +227,7 @@ func countWrites(ctx context.Context, j *harness.Job, writing, reading *client, 
 					return err
 				}
 			}
-			return table.Compact(ctx, tablestore.CompactOptions{}) // waits for those in the background
+			return admin.Compact(ctx, table, admin.CompactOptions{}) // waits for those in the background
 		})
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/bench/harness"
 	"github.com/tablestore/tablestore/bench/workload"
 	"github.com/tablestore/tablestore/internal/blob"
@@ -94,14 +95,14 @@ var amplificationUpdates = harness.Task("amplification-updates", func(ctx contex
 
 func amplify(ctx context.Context, j *harness.Job, table *tablestore.Table, meta *manifest.Store) (map[string]float64, error) {
 	figures := map[string]float64{}
-	var loaded tablestore.Metrics
+	var loaded admin.Metrics
 	var loadedBytes float64
 	for n := range updateCommits + 1 {
 		if err := commit(ctx, table, j.Data().Batches(updates(keyCount(j.Config), n), 1000)); err != nil {
 			return nil, err
 		}
 		// Waiting for compaction makes the figures independent of the machine.
-		if err := table.Compact(ctx, tablestore.CompactOptions{Full: n == 0}); err != nil {
+		if err := admin.Compact(ctx, table, admin.CompactOptions{Full: n == 0}); err != nil {
 			return nil, err
 		}
 		version, err := meta.Latest(ctx, nil)
@@ -113,7 +114,7 @@ func amplify(ctx context.Context, j *harness.Job, table *tablestore.Table, meta 
 			bytes += float64(run.Size)
 		}
 		if n == 0 {
-			loaded, loadedBytes = table.Metrics(), bytes
+			loaded, loadedBytes = admin.MetricsOf(table), bytes
 			continue
 		}
 		for name, value := range map[string]float64{"runs": float64(len(runs)), "space": bytes / loadedBytes} {
@@ -121,7 +122,7 @@ func amplify(ctx context.Context, j *harness.Job, table *tablestore.Table, meta 
 			figures["most "+name] = max(figures["most "+name], value)
 		}
 	}
-	now := table.Metrics()
+	now := admin.MetricsOf(table)
 	figures["write"] = 1 + float64(now.BytesCompacted-loaded.BytesCompacted)/float64(now.BytesFlushed-loaded.BytesFlushed)
 	return figures, nil
 }

@@ -7,10 +7,11 @@ import (
 	"slices"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/bench/harness"
 	"github.com/tablestore/tablestore/bench/workload"
 	"github.com/tablestore/tablestore/internal/blob"
-	"github.com/tablestore/tablestore/internal/engine/catalog"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -125,7 +126,7 @@ func (p past) measure(ctx context.Context, j *harness.Job, r *harness.Result) er
 			return err
 		}
 		return m.add("Commit", timedCommits, func() error {
-			return errors.Join(p.update(ctx, table, timedCommits), table.Compact(ctx, tablestore.CompactOptions{}))
+			return errors.Join(p.update(ctx, table, timedCommits), admin.Compact(ctx, table, admin.CompactOptions{}))
 		})
 	})
 }
@@ -139,12 +140,10 @@ type meter struct {
 
 func withMeter(ctx context.Context, j *harness.Job, r *harness.Result, use func(meter) error) (err error) {
 	m := meter{result: r}
-	m.Warehouse, err = tablestore.Open(ctx, j.Warehouse, func(c *catalog.Config) {
-		c.Wrap = func(store blob.Store) blob.Store {
-			m.store = store
-			return store
-		}
-	})
+	m.Warehouse, err = tablestore.Open(ctx, j.Warehouse, bridge.WrapStore(func(store blob.Store) blob.Store {
+		m.store = store
+		return store
+	}).(tablestore.Option))
 	if err != nil {
 		return err
 	}

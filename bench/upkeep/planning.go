@@ -164,7 +164,7 @@ func plan(ctx context.Context, table *tablestore.Table, where string, files int)
 	if rows.Next() || rows.Err() != nil {
 		return errors.Join(fmt.Errorf("%s: the scan read a file", where), rows.Err())
 	}
-	if skipped := rows.Stats().FilesSkippedByValue; skipped != int64(files) {
+	if skipped := rows.Stats().FilesSkipped; skipped != int64(files) {
 		return fmt.Errorf("%s: skipped %d files by their values, want %d", where, skipped, files)
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/errs"
 )
@@ -168,12 +169,12 @@ func (s *sink) attempt(ctx context.Context) error {
 // restored from a backup.
 func (s *sink) rewind(ctx context.Context, target *sinkTarget) error {
 	if target.position == "" {
-		if err := s.table.DeleteConsumer(ctx, s.Consumer); !errors.Is(err, tablestore.ErrNotFound) {
+		if err := admin.DeleteConsumer(ctx, s.table, s.Consumer); !errors.Is(err, tablestore.ErrNotFound) {
 			return err
 		}
 		return nil
 	}
-	err := s.table.SaveConsumer(ctx, s.Consumer, target.position)
+	err := admin.SaveConsumer(ctx, s.table, s.Consumer, target.position)
 	if errors.Is(err, tablestore.ErrExpired) || errors.Is(err, tablestore.ErrInvalid) {
 		return fmt.Errorf("%s cannot resume: %w; to copy the table afresh, drop the target", target, err)
 	}
@@ -262,7 +263,7 @@ func (s *sinkSession) finish(ctx context.Context, failure error) error {
 			return err
 		}
 	}
-	if err := s.table.SaveConsumer(ctx, s.Consumer, s.target.position); err != nil {
+	if err := admin.SaveConsumer(ctx, s.table, s.Consumer, s.target.position); err != nil {
 		return sinkReadError{err}
 	}
 	return nil

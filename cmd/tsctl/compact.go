@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupUpkeep, newCompact) }
@@ -45,13 +46,13 @@ func (c *compactCommand) run(ctx context.Context, table *tablestore.Table, _ []s
 	if err != nil {
 		return err
 	}
-	stop := c.progress(work{label: "compacting", done: func() int64 { return table.Metrics().BytesCompacted }})
-	err = table.Compact(ctx, tablestore.CompactOptions{Full: c.full, Where: allEqual(partition)})
+	stop := c.progress(work{label: "compacting", done: func() int64 { return admin.MetricsOf(table).BytesCompacted }})
+	err = admin.Compact(ctx, table, admin.CompactOptions{Full: c.full, Where: allEqual(partition)})
 	stop()
 	if err != nil {
 		return err
 	}
-	if m := table.Metrics(); m.Compactions > 0 {
+	if m := admin.MetricsOf(table); m.Compactions > 0 {
 		c.note("compacted %s, writing %s", table.Name(), plural(m.BytesCompacted, "byte"))
 	} else {
 		c.note("%s has nothing to compact", table.Name())
@@ -63,10 +64,10 @@ func (c *compactCommand) maintain(ctx context.Context, table *tablestore.Table) 
 	if c.terminal.stderr {
 		c.note("watching %s; Ctrl-C stops", table.Name())
 	}
-	if err := table.Maintain(ctx); !interrupted(ctx, err) {
+	if err := admin.Maintain(ctx, table); !interrupted(ctx, err) {
 		return err
 	}
-	m := table.Metrics()
+	m := admin.MetricsOf(table)
 	c.note("ran %s on %s, writing %s", plural(m.Compactions, "compaction"), table.Name(), plural(m.BytesCompacted, "byte"))
 	return nil
 }

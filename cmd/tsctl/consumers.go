@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupUpkeep, newConsumers) }
@@ -26,7 +27,7 @@ the next follow under that name starts at --from.`,
 		if !cmd.Flags().Changed("delete") {
 			return a.listConsumers(ctx, table)
 		}
-		if err := table.DeleteConsumer(ctx, doomed); err != nil {
+		if err := admin.DeleteConsumer(ctx, table, doomed); err != nil {
 			return err
 		}
 		a.note("deleted consumer %s of %s", doomed, table.Name())
@@ -37,7 +38,7 @@ the next follow under that name starts at --from.`,
 }
 
 func (a *app) listConsumers(ctx context.Context, table *tablestore.Table) error {
-	consumers, err := table.Consumers(ctx)
+	consumers, err := admin.Consumers(ctx, table)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupRows, newDelete) }
@@ -49,7 +50,7 @@ func (c *deleteCommand) run(ctx context.Context, table *tablestore.Table, _ []st
 		}
 		return err
 	}
-	stop := c.progress(work{label: "deleting", done: func() int64 { return table.Metrics().BytesFlushed }})
+	stop := c.progress(work{label: "deleting", done: func() int64 { return admin.MetricsOf(table).BytesFlushed }})
 	rows, err := table.Delete(ctx, c.where[0])
 	stop()
 	if err == nil {

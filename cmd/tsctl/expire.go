@@ -7,13 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupUpkeep, newExpire) }
 
 type expireCommand struct {
 	*app
-	options   tablestore.ExpireOptions
+	options   admin.ExpireOptions
 	olderThan string
 }
 
@@ -56,7 +57,7 @@ func (c *expireCommand) parse(cmd *cobra.Command, _ []string) error {
 }
 
 func (c *expireCommand) run(ctx context.Context, table *tablestore.Table, _ []string) error {
-	removed, err := table.Expire(ctx, c.options)
+	removed, err := admin.Expire(ctx, table, c.options)
 	if err != nil {
 		return err
 	}

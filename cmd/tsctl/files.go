@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/inspect"
 )
 
@@ -29,7 +30,7 @@ func newFiles(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printEach(a, fileColumns, table.Files(ctx, allEqual(partition)), func(f inspect.File) []any {
+		return printEach(a, fileColumns, admin.Files(ctx, table, admin.FilesOptions{Where: allEqual(partition)}), func(f inspect.File) []any {
 			return []any{f.Partition, f.Bucket, f.Level, f.Rows, f.Bytes, f.MinKey, f.MaxKey, f.MinSequence, f.MaxSequence, f.SchemaID, millis(f.Created), f.Path}
 		})
 	})

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupUpkeep, newFlush) }
@@ -19,8 +20,8 @@ func newFlush(a *app) *cobra.Command {
 		Args:              needs("TABLE"),
 		ValidArgsFunction: a.completeTable,
 		RunE: a.onTable(func(ctx context.Context, table *tablestore.Table, _ []string) error {
-			rows := table.Metrics().UnflushedRows
-			stop := a.progress(work{label: "flushing", done: func() int64 { return table.Metrics().BytesFlushed }})
+			rows := admin.MetricsOf(table).UnflushedRows
+			stop := a.progress(work{label: "flushing", done: func() int64 { return admin.MetricsOf(table).BytesFlushed }})
 			err := table.Flush(ctx)
 			stop()
 			if err != nil {

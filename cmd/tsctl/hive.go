@@ -7,12 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupTables, newHive) }
 
 func newHive(a *app) *cobra.Command {
-	var options tablestore.HiveOptions
+	var options admin.HiveOptions
 	cmd := &cobra.Command{
 		Use:   "hive TABLE",
 		Short: "Print the DDL that registers a table in Hive",
@@ -23,7 +24,7 @@ The table is external: dropping it in Hive deletes no file.`,
 		Args:              needs("TABLE"),
 		ValidArgsFunction: a.completeTable,
 		RunE: a.onTable(func(_ context.Context, table *tablestore.Table, _ []string) error {
-			ddl, err := table.HiveDDL(options)
+			ddl, err := admin.HiveDDL(table, options)
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/inspect"
 )
 
@@ -51,7 +52,7 @@ func (c *inspectCommand) run(ctx context.Context, table *tablestore.Table, _ []s
 	if err != nil {
 		return err
 	}
-	report, err := table.Inspect(ctx, inspect.Options{Where: allEqual(partition), Buckets: c.buckets})
+	report, err := admin.Inspect(ctx, table, inspect.Options{Where: allEqual(partition), Buckets: c.buckets})
 	switch {
 	case err != nil:
 		return err

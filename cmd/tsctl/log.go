@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/inspect"
 )
 
@@ -27,7 +28,7 @@ func newLog(a *app) *cobra.Command {
 		ValidArgsFunction: a.completeTable,
 	}
 	cmd.RunE = a.onTable(func(ctx context.Context, table *tablestore.Table, _ []string) error {
-		return printEach(a, frameColumns, table.Log(ctx, unflushed), func(f inspect.Frame) []any {
+		return printEach(a, frameColumns, admin.Log(ctx, table, admin.LogOptions{Unflushed: unflushed}), func(f inspect.Frame) []any {
 			var sources []string
 			for _, name := range slices.Sorted(maps.Keys(f.Sources)) {
 				sources = append(sources, name+"="+f.Sources[name])

@@ -3,13 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupUpkeep, newRecover) }
 
 func newRecover(a *app) *cobra.Command {
-	var options tablestore.RecoverOptions
+	var options admin.RecoverOptions
 	cmd := &cobra.Command{
 		Use:   "recover TABLE",
 		Short: "Mend a table that has lost a commit, or whose log is damaged",
@@ -27,7 +27,7 @@ If the unflushed part cannot be read, its rows are lost. Consumers must start af
 			if err != nil {
 				return err
 			}
-			r, err := warehouse.Recover(cmd.Context(), args[0], options)
+			r, err := admin.Recover(cmd.Context(), warehouse, args[0], options)
 			switch {
 			case err != nil:
 			case options.DiscardLog && r.Discarded:
@@ -46,8 +46,8 @@ If the unflushed part cannot be read, its rows are lost. Consumers must start af
 	return cmd
 }
 
-func (a *app) noteRecovery(table string, r tablestore.Recovery) {
-	if r == (tablestore.Recovery{}) {
+func (a *app) noteRecovery(table string, r admin.Recovery) {
+	if r == (admin.Recovery{}) {
 		a.note("%s has nothing to recover", table)
 	}
 	if r.HistoryFrom > 0 {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupUpkeep, newRescale) }
@@ -24,8 +25,8 @@ followers go on. If it is cut short the table is sound; run it again to finish.`
 			if buckets < 1 {
 				return usagef("--buckets must be at least 1")
 			}
-			stop := a.progress(work{label: "rescaling", done: func() int64 { return table.Metrics().BytesFlushed }})
-			err := table.Rescale(ctx, buckets)
+			stop := a.progress(work{label: "rescaling", done: func() int64 { return admin.MetricsOf(table).BytesFlushed }})
+			err := admin.Rescale(ctx, table, buckets)
 			stop()
 			if err == nil {
 				a.note("%s has %s per partition", table.Name(), plural(buckets, "bucket"))

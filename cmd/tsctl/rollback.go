@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupUpkeep, newRollback) }
@@ -62,7 +63,7 @@ func (c *rollbackCommand) run(ctx context.Context, table *tablestore.Table, _ []
 	for _, p := range partition {
 		options = append(options, tablestore.Partition(p.name, p.value))
 	}
-	stop := c.progress(work{label: "rolling back", done: func() int64 { return table.Metrics().BytesFlushed }})
+	stop := c.progress(work{label: "rolling back", done: func() int64 { return admin.MetricsOf(table).BytesFlushed }})
 	err = table.Rollback(ctx, to.at, options...)
 	stop()
 	if err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 )
 
 func init() { register(groupRows, newScan) }
@@ -85,7 +86,7 @@ func (c *scanCommand) run(ctx context.Context, table *tablestore.Table, _ []stri
 		err = c.printRows(rows)
 	}
 	if err == nil && c.explain {
-		c.explainScan(rows.Stats())
+		c.explainScan(bridge.ScanCounts(rows))
 	}
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tablestore/tablestore/admin"
 )
 
 func init() { register(groupUpkeep, newVerify) }
@@ -36,13 +38,13 @@ func (a *app) verify(ctx context.Context, table string) error {
 	var done atomic.Int64
 	var sized sync.Once
 	stop := a.progress(work{label: "reading metadata and log", done: done.Load})
-	result, err := warehouse.Verify(ctx, table, func(bytes, total int64) {
+	result, err := admin.Verify(ctx, warehouse, table, admin.VerifyOptions{Progress: func(bytes, total int64) {
 		sized.Do(func() {
 			stop()
 			stop = a.progress(work{label: "verifying", total: total, done: done.Load})
 		})
 		done.Store(bytes)
-	})
+	}})
 	stop()
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -118,13 +119,13 @@ func aged(t *testing.T, warehouse string) (readings []reading) {
 			past := []reading{x.now("rolled_back")}
 			x.log(x.mixed(30))
 			past = append(past, x.now("written_after_rollback"))
-			harness.Check(t, x.Rescale(ctx, 5))
+			harness.Check(t, admin.Rescale(ctx, x.Table, 5))
 			x.log(x.mixed(30))
 			past = append(past, x.now("more_buckets"))
-			harness.Check(t, x.Rescale(ctx, 3))
+			harness.Check(t, admin.Rescale(ctx, x.Table, 3))
 			x.commit(x.mixed(30))
 			if expire {
-				removed, err := x.Expire(ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
+				removed, err := admin.Expire(ctx, x.Table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
 				harness.Check(t, err)
 				if removed.Snapshots == 0 || len(removed.Files) == 0 {
 					t.Fatalf("%s: expiry removed %+v", s.name, removed)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -137,7 +138,7 @@ func (x *table) log(changes []harness.Change) {
 }
 
 func (x *table) compact() {
-	harness.Check(x.t, x.Compact(x.t.Context(), tablestore.CompactOptions{Full: true}))
+	harness.Check(x.t, admin.Compact(x.t.Context(), x.Table, admin.CompactOptions{Full: true}))
 }
 
 // verify opens the table afresh, scans it, and looks up every key ever written.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 )
 
@@ -75,7 +76,10 @@ func TestKilledProcessesLoseAndRepeatNothing(t *testing.T) {
 			f.releaseOverwrites()
 		}
 		f.converge(follower, model)
-		report, err := f.table.Verify(f.ctx, nil)
+		warehouse, err := tablestore.Open(f.ctx, f.location)
+		harness.Check(t, err)
+		defer func() { harness.Check(t, warehouse.Close()) }()
+		report, err := admin.Verify(f.ctx, warehouse, tableName, admin.VerifyOptions{})
 		harness.Check(t, err)
 		if len(report.Findings) > 0 {
 			t.Errorf("verify finds %v", report.Findings)
@@ -87,11 +91,11 @@ func TestKilledProcessesLoseAndRepeatNothing(t *testing.T) {
 // releaseOverwrites lets expiry go on, which a killed overwrite holds back for a day.
 func (f *fixture) releaseOverwrites() {
 	f.t.Helper()
-	consumers, err := f.table.Consumers(f.ctx)
+	consumers, err := admin.Consumers(f.ctx, f.table)
 	harness.Check(f.t, err)
 	for _, consumer := range consumers {
 		if strings.HasPrefix(consumer.Name, "tablestore-overwrite-") {
-			harness.Check(f.t, f.table.DeleteConsumer(f.ctx, consumer.Name))
+			harness.Check(f.t, admin.DeleteConsumer(f.ctx, f.table, consumer.Name))
 		}
 	}
 }
@@ -198,7 +202,7 @@ func pausedWriterKeepsTheDisk(t *testing.T) {
 	for step := range commits {
 		f.commit(rowsOfStep("other", step+1))
 	}
-	harness.Check(t, f.table.Compact(f.ctx, tablestore.CompactOptions{Full: true}))
+	harness.Check(t, admin.Compact(f.ctx, f.table, admin.CompactOptions{Full: true}))
 	paused.signal(syscall.SIGCONT)
 	paused.await(10)
 	paused.finish()

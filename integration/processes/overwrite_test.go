@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -16,7 +17,7 @@ func TestOverwriteTakesOnePlaceInTheLog(t *testing.T) {
 		f.write(writer, rows{{"P", 1}: 1, {"P", 2}: 1, {"Q", 1}: 1})
 		txn := other.overwrite(rows{{"P", 2}: 10}, tablestore.Partition("p", "P"))
 		f.write(writer, rows{{"P", 666}: 1, {"Q", 1}: 1})
-		harness.Check(t, f.table.Compact(f.ctx, tablestore.CompactOptions{Full: true}))
+		harness.Check(t, admin.Compact(f.ctx, f.table, admin.CompactOptions{Full: true}))
 		f.write(writer, rows{{"P", 2}: 100})
 		harness.Check(t, txn.Commit(f.ctx))
 		f.write(writer, rows{{"P", 666}: 1})

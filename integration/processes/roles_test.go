@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 // worker is a child process at its job. It prints each step once that is acknowledged.
@@ -129,7 +130,7 @@ func (w *worker) overwrite(ctx context.Context) error {
 func (w *worker) compact(ctx context.Context) error {
 	return w.repeat(1, func(step int) error {
 		time.Sleep(20 * time.Millisecond)
-		return w.table.Compact(ctx, tablestore.CompactOptions{Full: step%2 == 0})
+		return admin.Compact(ctx, w.table, admin.CompactOptions{Full: step%2 == 0})
 	})
 }
 

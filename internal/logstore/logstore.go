@@ -102,7 +102,7 @@ func Open(ctx context.Context, location string, dir blob.Store, tableID string) 
 	if scheme, _, isURL := strings.Cut(location, "://"); isURL {
 		open, ok := openers.Load(scheme)
 		if !ok {
-			return nil, errs.Newf(errors.ErrUnsupported, "no log back end for %s:// is linked; a program adds one with a blank import", scheme)
+			return nil, errs.Newf(errors.ErrUnsupported, "no log back end for %s:// is linked; a program adds one with a blank import, such as github.com/tablestore/tablestore/driver/kafka", scheme)
 		}
 		return open.(Opener)(ctx, location, tableID)
 	}

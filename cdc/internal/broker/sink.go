@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/errs"
 )
@@ -89,11 +90,11 @@ func (s *sink[R]) resume(ctx context.Context) (tablestore.Position, error) {
 	if s.Claim == nil {
 		return "", nil
 	}
-	consumers, err := s.table.Consumers(ctx)
+	consumers, err := admin.Consumers(ctx, s.table)
 	if err != nil {
 		return "", err
 	}
-	return s.Claim(ctx, slices.ContainsFunc(consumers, func(c tablestore.ConsumerInfo) bool { return c.Name == s.Consumer }))
+	return s.Claim(ctx, slices.ContainsFunc(consumers, func(c admin.Consumer) bool { return c.Name == s.Consumer }))
 }
 
 func (s *sink[R]) run(parent context.Context) error {

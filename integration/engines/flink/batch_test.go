@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -108,7 +109,7 @@ func readsTagsAndMetadata(f *fixture) {
 	tagged := x.rows()
 	x.overwrite(x.changes(20, inserts))
 	overwritten := x.rows()
-	harness.Check(f, x.Rescale(f.Context(), 3))
+	harness.Check(f, admin.Rescale(f.Context(), x.Table, 3))
 	x.commit(x.changes(20, anyKinds))
 
 	harness.SameRows(f, f.batch(fmt.Sprintf("SELECT * FROM aged /*+ OPTIONS('scan.snapshot-id' = '%d') */", tag.ID+1)), overwritten)
@@ -119,13 +120,13 @@ func readsTagsAndMetadata(f *fixture) {
 	}
 	harness.SameRows(f, f.batch("SELECT snapshot_id, commit_kind, total_record_count FROM `aged$snapshots`"), snapshots)
 
-	removed, err := x.Expire(f.Context(), tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
+	removed, err := admin.Expire(f.Context(), x.Table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
 	if err != nil || removed.Snapshots < int(tag.ID) {
 		f.Fatalf("expiry removed %+v: %v", removed, err)
 	}
 	harness.SameRows(f, f.batch("SELECT * FROM aged /*+ OPTIONS('scan.tag-name' = 'good') */"), tagged)
 	harness.SameRows(f, f.batch("SELECT tag_name, snapshot_id FROM `aged$tags`"), []harness.Row{{"good", fmt.Sprint(tag.ID)}})
-	for file, err := range x.Files(f.Context(), "") {
+	for file, err := range admin.Files(f.Context(), x.Table, admin.FilesOptions{}) {
 		harness.Check(f, err)
 		files = append(files, harness.Row{fmt.Sprint(file.Bucket), fmt.Sprint(file.Level), fmt.Sprint(file.Rows), fmt.Sprint(file.Bytes)})
 	}

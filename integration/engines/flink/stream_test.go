@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -58,9 +59,9 @@ func followsOurCommits(f *fixture) {
 		consumer.reaches(2, x.rows())
 	})
 	if !eventually(func() bool {
-		consumers, err := x.Consumers(f.Context())
+		consumers, err := admin.Consumers(f.Context(), x.Table)
 		harness.Check(f, err)
-		return slices.ContainsFunc(consumers, func(c tablestore.ConsumerInfo) bool { return c.Name == "job" && c.Snapshot > 2 })
+		return slices.ContainsFunc(consumers, func(c admin.Consumer) bool { return c.Name == "job" && c.Snapshot > 2 })
 	}) {
 		f.Error("we do not see Flink's consumer advance")
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -138,7 +139,7 @@ func (x *table) logger() func([]harness.Change) {
 func (x *table) flush() { harness.Check(x.f, x.Flush(x.f.Context())) }
 
 func (x *table) compact() {
-	harness.Check(x.f, x.Compact(x.f.Context(), tablestore.CompactOptions{Full: true}))
+	harness.Check(x.f, admin.Compact(x.f.Context(), x.Table, admin.CompactOptions{Full: true}))
 }
 
 func (x *table) delete(condition string) {

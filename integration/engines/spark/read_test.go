@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/engines/internal/lake"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
@@ -28,7 +29,7 @@ func (s *spark) readsOurTypes(t *testing.T) {
 	harness.SameRows(t, s.sql(t, "SELECT * FROM types"), x.Rows())
 
 	// Spark answers this from our manifests once nothing is left to merge.
-	harness.Check(t, x.Compact(t.Context(), tablestore.CompactOptions{Full: true}))
+	harness.Check(t, admin.Compact(t.Context(), x.Table, admin.CompactOptions{Full: true}))
 	harness.SameRows(t, s.sql(t, "SELECT COUNT(*) FROM types"), []harness.Row{{text(len(x.Rows()))}})
 
 	// And we read the files that it makes of the same rows.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/engines/internal/lake"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/internal/blob"
@@ -69,9 +70,9 @@ func (s *spark) takesTurnsWithUs(t *testing.T) {
 	t.Log("We go on, and do the upkeep")
 	x.log()
 	x.agree()
-	harness.Check(t, x.Compact(t.Context(), tablestore.CompactOptions{Full: true}))
+	harness.Check(t, admin.Compact(t.Context(), x.Table.Table, admin.CompactOptions{Full: true}))
 	x.follow()
-	_, err := x.Expire(t.Context(), tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), Orphans: true})
+	_, err := admin.Expire(t.Context(), x.Table.Table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), Orphans: true})
 	harness.Check(t, err)
 	x.log()
 	x.agree()
@@ -162,7 +163,7 @@ func (x *ledger) log() {
 	x.logWith(writer)
 	harness.Check(x.t, writer.Close(x.t.Context()))
 	// Otherwise a compaction of ours might still run in Spark's turn.
-	harness.Check(x.t, x.Compact(x.t.Context(), tablestore.CompactOptions{}))
+	harness.Check(x.t, admin.Compact(x.t.Context(), x.Table.Table, admin.CompactOptions{}))
 }
 
 // logWith fails if the source's position has not survived Spark's turn.

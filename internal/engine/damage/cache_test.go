@@ -6,7 +6,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/blob"
-	"github.com/tablestore/tablestore/internal/engine/catalog"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 )
 
 // remote has data files read through the local cache.
@@ -30,7 +30,7 @@ func TestLocalCache(t *testing.T) {
 	}
 	want := must(try(dir, read))
 	for kind, option := range map[string]tablestore.Option{
-		"chunks":          func(c *catalog.Config) { c.Wrap = func(s blob.Store) blob.Store { return remote{s} } },
+		"chunks":          bridge.WrapStore(func(s blob.Store) blob.Store { return remote{s} }).(tablestore.Option),
 		"key-value index": tablestore.WithCacheSize(1),
 	} {
 		cache := t.TempDir()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 )
 
 // patient is a damaged table. Its methods are the steps that the manual gives.
@@ -44,10 +45,10 @@ func (p patient) removeSnapshots(from, to int) {
 	}
 }
 
-func (p patient) recover(options tablestore.RecoverOptions) (tablestore.Recovery, error) {
+func (p patient) recover(options admin.RecoverOptions) (admin.Recovery, error) {
 	w := open(p.dir)
 	defer func() { check(w.Close()) }()
-	return w.Recover(ctx, "t", options)
+	return admin.Recover(ctx, w, "t", options)
 }
 
 func (p patient) do(step func(*tablestore.Table) error) {
@@ -55,12 +56,12 @@ func (p patient) do(step func(*tablestore.Table) error) {
 }
 
 func (p patient) dropConsumer() {
-	p.do(func(table *tablestore.Table) error { return table.DeleteConsumer(ctx, "billing") })
+	p.do(func(table *tablestore.Table) error { return admin.DeleteConsumer(ctx, table, "billing") })
 }
 
 func (p patient) expire() {
 	p.do(func(table *tablestore.Table) error {
-		_, err := table.Expire(ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
+		_, err := admin.Expire(ctx, table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
 		return err
 	})
 }
@@ -86,13 +87,13 @@ var recoveries = map[string]func(p patient) int64{
 	"a recent snapshot": func(p patient) int64 {
 		p.damage("snapshot/snapshot-6", 40)
 		p.removeSnapshots(6, 8)
-		must(p.recover(tablestore.RecoverOptions{}))
+		must(p.recover(admin.RecoverOptions{}))
 		return wholeTotal
 	},
 	"a recent data file": func(p patient) int64 {
 		p.damage(p.addedBy(5, "us"), 40)
 		p.removeSnapshots(5, 8)
-		must(p.recover(tablestore.RecoverOptions{}))
+		must(p.recover(admin.RecoverOptions{}))
 		return wholeTotal
 	},
 	"an old snapshot": func(p patient) int64 {
@@ -129,7 +130,7 @@ var recoveries = map[string]func(p patient) int64{
 	"the newest schema, lost": func(p patient) int64 {
 		p.remove("schema/schema-2")
 		p.removeSnapshots(8, 8)
-		must(p.recover(tablestore.RecoverOptions{}))
+		must(p.recover(admin.RecoverOptions{}))
 		return wholeTotal
 	},
 	"a tag and a consumer": func(p patient) int64 {
@@ -166,7 +167,7 @@ var recoveries = map[string]func(p patient) int64{
 }
 
 func (p patient) discardLog(loses bool) int64 {
-	if r := must(p.recover(tablestore.RecoverOptions{DiscardLog: true})); r.Discarded != loses {
+	if r := must(p.recover(admin.RecoverOptions{DiscardLog: true})); r.Discarded != loses {
 		p.Errorf("got %+v", r)
 	}
 	if lines, err := try(p.dir, stream(tablestore.Consumer("billing"))); !errors.Is(err, tablestore.ErrExpired) {
@@ -204,13 +205,13 @@ func TestOnlyDamageToTheLogDiscardsRows(t *testing.T) {
 	p := patient{t, crashedTable(t, "segments"), t.TempDir()}
 	p.restore(tableDir(p.dir))
 	p.damage("snapshot/snapshot-8", 40)
-	if _, err := p.recover(tablestore.RecoverOptions{DiscardLog: true}); !errors.Is(err, tablestore.ErrCorrupt) {
+	if _, err := p.recover(admin.RecoverOptions{DiscardLog: true}); !errors.Is(err, tablestore.ErrCorrupt) {
 		t.Errorf("with a damaged snapshot: %v", err)
 	}
 	check(os.WriteFile(p.path("snapshot/snapshot-8"), p.image["snapshot/snapshot-8"], 0o666))
 	p.do(func(table *tablestore.Table) error {
 		w := must(table.Writer(ctx))
-		if _, err := p.recover(tablestore.RecoverOptions{DiscardLog: true}); !errors.Is(err, tablestore.ErrConflict) {
+		if _, err := p.recover(admin.RecoverOptions{DiscardLog: true}); !errors.Is(err, tablestore.ErrConflict) {
 			t.Errorf("beside a writer: %v", err)
 		}
 		return w.Close(ctx)

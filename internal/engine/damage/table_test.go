@@ -19,6 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/schema"
@@ -121,14 +122,14 @@ func crashedTable(t *testing.T, log string) image {
 	must(table.CreateTag(ctx, "old", tablestore.AtSnapshot(1)))
 	check(flush(table, rows(10)))
 	check(flush(table, rows(100)))
-	must(table.Expire(ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)}))
+	must(admin.Expire(ctx, table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)}))
 	for _, err := range table.Stream(ctx, tablestore.Consumer("billing"), tablestore.UntilCaughtUp()) {
 		check(err)
 	}
 	check(table.Alter(ctx, schema.AddColumn("note", schema.Type{Kind: schema.Int})))
 	check(flush(table, rows(1000)))
 	check(flush(table, rows(10_000)))
-	check(table.Compact(ctx, tablestore.CompactOptions{Full: true, Where: "region = 'eu'"}))
+	check(admin.Compact(ctx, table, admin.CompactOptions{Full: true, Where: "region = 'eu'"}))
 	writer := must(table.Writer(ctx, tablestore.WriterName("w")))
 	for _, amount := range []int64{1e5, 1e6, 1e7} {
 		check(typed.Upsert(ctx, writer, rows(amount)...))
@@ -221,7 +222,7 @@ func try(warehouse string, do use, options ...tablestore.Option) (lines []string
 func verify(warehouse string) (faults, hints string) {
 	w := open(warehouse)
 	defer func() { check(w.Close()) }()
-	result, err := w.Verify(ctx, "t", nil)
+	result, err := admin.Verify(ctx, w, "t", admin.VerifyOptions{})
 	if err != nil {
 		return err.Error(), ""
 	}

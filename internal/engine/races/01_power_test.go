@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/faults"
 	"github.com/tablestore/tablestore/internal/vfs"
@@ -81,10 +82,10 @@ func (l *life) tag() error {
 	return err
 }
 
-func (l *life) save() error { return l.table.SaveConsumer(l.ctx, "c", l.position) }
+func (l *life) save() error { return admin.SaveConsumer(l.ctx, l.table, "c", l.position) }
 
 func (l *life) expire() error {
-	_, err := l.table.Expire(l.ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
+	_, err := admin.Expire(l.ctx, l.table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})
 	return err
 }
 
@@ -107,7 +108,7 @@ var history = []struct {
 	{"moved consumer", (*life).save, ""},
 	{"delete tag", func(l *life) error { return l.table.DeleteTag(l.ctx, "g") }, "w: a1=111 b1=5, consumer c"},
 	{"expire", (*life).expire, ""},
-	{"delete consumer", func(l *life) error { return l.table.DeleteConsumer(l.ctx, "c") }, "w: a1=111 b1=5"},
+	{"delete consumer", func(l *life) error { return admin.DeleteConsumer(l.ctx, l.table, "c") }, "w: a1=111 b1=5"},
 	{"close", func(l *life) error { return l.log.Close(l.ctx) }, ""},
 	{"overwrite", (*life).overwrite, "w: a1=111 b2=6"},
 	{"last tag", (*life).tag, "w: a1=111 b2=6, tag g a1=111 b2=6"},
@@ -132,7 +133,7 @@ func (l *life) state() string {
 		l.ok(err)
 		parts = append(parts, "tag "+name+" "+rows)
 	}
-	consumers, err := l.table.Consumers(l.ctx)
+	consumers, err := admin.Consumers(l.ctx, l.table)
 	l.ok(err)
 	for _, c := range consumers {
 		if !strings.HasPrefix(c.Name, "tablestore-") {
@@ -223,7 +224,7 @@ func (l *life) carryOn() {
 		l.ok(err)
 		l.equal("the new table", l.state(), "v:")
 	}
-	report, err := l.table.Verify(l.ctx, nil)
+	report, err := admin.Verify(l.ctx, l.warehouse, "t", admin.VerifyOptions{})
 	if l.ok(err); len(report.Findings) > 0 {
 		l.Fatalf("verify finds %v", report.Findings)
 	}

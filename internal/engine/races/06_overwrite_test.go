@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/engine/write"
 	"github.com/tablestore/tablestore/internal/faults"
@@ -193,7 +194,7 @@ func TestStalledOverwriteHoldsFlushesBackOnlyBriefly(t *testing.T) {
 		time.Sleep(6 * time.Second)
 		w.wantSnapshots(1, 4)
 		w.ok(commit.resume())
-		consumers, err := p.table.Consumers(w.ctx)
+		consumers, err := admin.Consumers(w.ctx, p.table)
 		if w.ok(err); len(consumers) > 0 {
 			w.Errorf("the overwrite has left %v behind", consumers)
 		}

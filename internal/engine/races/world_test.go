@@ -18,7 +18,9 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/blob"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 	"github.com/tablestore/tablestore/internal/engine/catalog"
 	"github.com/tablestore/tablestore/internal/engine/upkeep"
 	"github.com/tablestore/tablestore/internal/engine/view"
@@ -128,7 +130,7 @@ func (w *world) through(hook faults.Hook) tablestore.Option {
 }
 
 func using(store blob.Store) tablestore.Option {
-	return func(c *catalog.Config) { c.Wrap = func(blob.Store) blob.Store { return store } }
+	return bridge.WrapStore(func(blob.Store) blob.Store { return store }).(tablestore.Option)
 }
 
 func (w *world) ok(err error) {
@@ -182,12 +184,10 @@ func (w *world) processThrough(hook faults.Hook) *process {
 // engine opens the table anew below the API, under the process's faults.
 func (p *process) engine() *catalog.Table {
 	p.Helper()
-	var config catalog.Config
-	p.through(p.faults.Hook)(&config)
-	c, err := catalog.Open(p.ctx, "mem://", config)
+	w, err := tablestore.Open(p.ctx, "mem://", p.through(p.faults.Hook))
 	p.ok(err)
-	p.Cleanup(func() { p.ok(c.Close()) })
-	table, err := c.Table(p.ctx, "t")
+	p.Cleanup(func() { p.ok(w.Close()) })
+	table, err := bridge.Catalog(w).Table(p.ctx, "t")
 	p.ok(err)
 	return table
 }
@@ -243,7 +243,7 @@ func (a *actor) resume() error {
 func (p *process) flush() error { return p.table.Flush(p.ctx) }
 
 func (p *process) compact() error {
-	return p.table.Compact(p.ctx, tablestore.CompactOptions{Full: true})
+	return admin.Compact(p.ctx, p.table, admin.CompactOptions{Full: true})
 }
 
 // expiry returns a call that keeps as little as it may.

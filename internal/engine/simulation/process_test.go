@@ -10,7 +10,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/blob"
-	"github.com/tablestore/tablestore/internal/engine/catalog"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 	"github.com/tablestore/tablestore/internal/faults"
 	"github.com/tablestore/tablestore/internal/vfs"
 )
@@ -53,7 +53,7 @@ func (w *world) start(name string, calm bool) *process {
 
 // on makes a warehouse use a store in place of its location.
 func on(store blob.Store) tablestore.Option {
-	return func(c *catalog.Config) { c.Wrap = func(blob.Store) blob.Store { return store } }
+	return bridge.WrapStore(func(blob.Store) blob.Store { return store }).(tablestore.Option)
 }
 
 func (p *process) dead() bool { return p.life.Err() != nil }

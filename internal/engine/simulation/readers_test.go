@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -143,7 +144,7 @@ func (a *actor) catchUp(r *replica) {
 	}
 	caughtUp := !r.expired && a.stream(a.ctx, r, tablestore.UntilCaughtUp())
 	if r.expired {
-		a.ok("delete a consumer", a.table.DeleteConsumer(a.ctx, r.consumer), tablestore.ErrNotFound)
+		a.ok("delete a consumer", admin.DeleteConsumer(a.ctx, a.table, r.consumer), tablestore.ErrNotFound)
 		r.contents = newContents()
 	}
 	if !caughtUp && !a.stream(a.ctx, r, tablestore.UntilCaughtUp()) {

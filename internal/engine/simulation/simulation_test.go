@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -152,7 +153,7 @@ func prepare(t *testing.T) {
 		ok(err)
 		ok(txn.Write(t.Context(), newBatch(txn.Schema(), []keyedRow{{}}, true)))
 		ok(txn.Commit(t.Context()))
-		ok(table.Compact(t.Context(), tablestore.CompactOptions{Full: true}))
+		ok(admin.Compact(t.Context(), table, admin.CompactOptions{Full: true}))
 		ok(warehouse.Close())
 	}
 }

@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/engine/upkeep"
 )
 
 func (a *actor) compact() {
 	if a.chance(3) {
 		a.ok("flush", a.table.Flush(a.ctx), tablestore.ErrUnclear)
-	} else if a.ok("compact", a.table.Compact(a.ctx, tablestore.CompactOptions{Full: a.chance(2)}), tablestore.ErrUnclear) {
+	} else if a.ok("compact", admin.Compact(a.ctx, a.table, admin.CompactOptions{Full: a.chance(2)}), tablestore.ErrUnclear) {
 		a.count("compaction")
 	}
 }
@@ -19,7 +20,7 @@ func (a *actor) compact() {
 // expire keeps as little as it may.
 func (a *actor) expire() {
 	a.rest(a.plan.pace)
-	removed, err := a.table.Expire(a.ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), Orphans: a.chance(8)})
+	removed, err := admin.Expire(a.ctx, a.table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), Orphans: a.chance(8)})
 	if a.ok("expire", err, tablestore.ErrExpired) && removed.Snapshots > 0 {
 		a.count("expiry")
 		a.note(a.process.name, "expired %d snapshots", removed.Snapshots)
@@ -30,8 +31,8 @@ func (a *actor) removeOrphans() {
 	if !a.open() {
 		return
 	}
-	a.ok("compact", a.table.Compact(a.ctx, tablestore.CompactOptions{Full: true}))
-	_, err := a.table.Expire(a.ctx, tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), Orphans: true})
+	a.ok("compact", admin.Compact(a.ctx, a.table, admin.CompactOptions{Full: true}))
+	_, err := admin.Expire(a.ctx, a.table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration), Orphans: true})
 	a.ok("expire", err)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/internal/faults"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -130,7 +131,7 @@ func (w *world) audit(actors []*actor, withOrphans bool) {
 	if !a.open() {
 		return
 	}
-	if report, err := a.table.Verify(a.ctx, nil); a.ok("verify", err) {
+	if report, err := admin.Verify(a.ctx, a.warehouse, tableName, admin.VerifyOptions{}); a.ok("verify", err) {
 		for _, finding := range report.Findings {
 			// An overwrite that dies as it begins may leave a consumer that held nothing.
 			if !strings.Contains(finding.File, "consumer-tablestore-overwrite-") {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -248,7 +249,7 @@ func (a *actor) alter() {
 	races := []error{tablestore.ErrUnclear, tablestore.ErrInvalid, tablestore.ErrNotFound}
 	switch choice := a.rand.IntN(4); {
 	case choice == 0:
-		if a.ok("rescale", a.table.Rescale(a.ctx, 1+a.rand.IntN(3)), tablestore.ErrUnclear, tablestore.ErrConflict) {
+		if a.ok("rescale", admin.Rescale(a.ctx, a.table, 1+a.rand.IntN(3)), tablestore.ErrUnclear, tablestore.ErrConflict) {
 			a.count("rescale")
 		}
 	case choice == 1 && len(added) > 0:

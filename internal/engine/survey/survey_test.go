@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/blob"
 	"github.com/tablestore/tablestore/internal/manifest"
@@ -79,7 +80,7 @@ func TestReportAgreesWithTheFiles(t *testing.T) {
 		f.commit(f.rows("eu"))
 	}
 	f.commit(f.rows("us"))
-	r := must(f.Inspect(t.Context(), inspect.Options{Buckets: 3}))
+	r := must(admin.Inspect(t.Context(), f.Table, inspect.Options{Buckets: 3}))
 	if want := (inspect.Amplification{Read: 2.5, ReadMax: 4, Write: 1, Space: r.Amplification.Space}); r.Amplification != want || want.Space < 2 {
 		t.Errorf("amplification is %+v", r.Amplification)
 	}
@@ -87,10 +88,10 @@ func TestReportAgreesWithTheFiles(t *testing.T) {
 		t.Errorf("buckets %+v, advice %+v", r.Buckets, r.Advice)
 	}
 	before := r.Size
-	check(f.Compact(t.Context(), tablestore.CompactOptions{Full: true}))
-	r = must(f.Inspect(t.Context(), inspect.Options{}))
+	check(admin.Compact(t.Context(), f.Table, admin.CompactOptions{Full: true}))
+	r = must(admin.Inspect(t.Context(), f.Table, inspect.Options{}))
 	var listed inspect.Size
-	for file, err := range f.Files(t.Context(), "") {
+	for file, err := range admin.Files(t.Context(), f.Table, admin.FilesOptions{}) {
 		check(err)
 		listed = inspect.Size{Files: listed.Files + 1, Rows: listed.Rows + file.Rows, Bytes: listed.Bytes + must(os.Stat(file.Path)).Size()}
 	}
@@ -100,7 +101,7 @@ func TestReportAgreesWithTheFiles(t *testing.T) {
 	if a := r.Amplification; a.Read != 1 || a.Space != 1 || a.Write <= 1 || len(r.Advice) != 0 {
 		t.Errorf("after compaction: %+v, %+v", a, r.Advice)
 	}
-	if us := must(f.Inspect(t.Context(), inspect.Options{Where: "region = 'us'"})); us.Files != 2 || us.History[3].Files != 0 {
+	if us := must(admin.Inspect(t.Context(), f.Table, inspect.Options{Where: "region = 'us'"})); us.Files != 2 || us.History[3].Files != 0 {
 		t.Errorf("one partition: %+v", us)
 	}
 }
@@ -108,7 +109,7 @@ func TestReportAgreesWithTheFiles(t *testing.T) {
 func TestKeysStayText(t *testing.T) {
 	f := newFixture(t, nil)
 	f.commit([]order{{"<script>", "\x1b[2J\u202e<img>", 1}})
-	r := must(f.Inspect(t.Context(), inspect.Options{}))
+	r := must(admin.Inspect(t.Context(), f.Table, inspect.Options{}))
 	var text, page bytes.Buffer
 	check(r.WriteText(&text))
 	check(r.WriteHTML(&page))
@@ -126,12 +127,12 @@ func TestKeysStayText(t *testing.T) {
 func (f *fixture) faults() string {
 	warehouse := must(tablestore.Open(f.Context(), f.dir))
 	defer func() { check(warehouse.Close()) }()
-	table, err := warehouse.Table(f.Context(), "orders")
+	result, err := admin.Verify(f.Context(), warehouse, "orders", admin.VerifyOptions{})
 	if err != nil {
 		return err.Error()
 	}
 	var faults string
-	for _, finding := range must(table.Verify(f.Context(), nil)).Findings {
+	for _, finding := range result.Findings {
 		faults += finding.File + ": " + finding.Problem + "\n"
 	}
 	return faults
@@ -145,12 +146,14 @@ func TestVerifyBesideExpiry(t *testing.T) {
 		}
 	}
 	expired := false
-	result := must(f.Verify(t.Context(), func(int64, int64) {
+	warehouse := must(tablestore.Open(t.Context(), f.dir))
+	defer func() { check(warehouse.Close()) }()
+	result := must(admin.Verify(t.Context(), warehouse, "orders", admin.VerifyOptions{Progress: func(int64, int64) {
 		if !expired {
-			check(f.Compact(t.Context(), tablestore.CompactOptions{Full: true}))
-			expired = must(f.Expire(t.Context(), tablestore.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})).Snapshots > 0
+			check(admin.Compact(t.Context(), f.Table, admin.CompactOptions{Full: true}))
+			expired = must(admin.Expire(t.Context(), f.Table, admin.ExpireOptions{Keep: 1, OlderThan: new(time.Duration)})).Snapshots > 0
 		}
-	}))
+	}}))
 	if !expired || len(result.Findings) > 0 || f.faults() != "" {
 		t.Errorf("expired %t, found %+v, then %s", expired, result.Findings, f.faults())
 	}

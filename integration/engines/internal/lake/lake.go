@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/admin"
 	_ "github.com/tablestore/tablestore/driver/s3" // the warehouses are there
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
@@ -103,7 +104,7 @@ func (x *Table) Fill() *Table {
 	x.t.Helper()
 	x.Commit(x.Changes(schema.Insert))
 	x.Commit(x.Changes(schema.Insert))
-	harness.Check(x.t, x.Compact(x.t.Context(), tablestore.CompactOptions{Full: true}))
+	harness.Check(x.t, admin.Compact(x.t.Context(), x.Table, admin.CompactOptions{Full: true}))
 	x.Commit(x.Changes(schema.Insert, schema.UpdateAfter, schema.Delete)[:30])
 	return x
 }

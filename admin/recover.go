@@ -1,31 +1,13 @@
-package tablestore
+package admin
 
 import (
 	"context"
 
-	"github.com/tablestore/tablestore/internal/engine/write"
+	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 )
 
-// Handover readies the table for another engine to write, and returns a
-// snapshot that holds every acknowledged row; its ID is 0 if there is none yet.
-// Like [Table.Writer], it fails with [ErrConflict] while a writer has the log,
-// unless given [Takeover].
-//
-// It locks nothing: until that engine has finished, start no writer,
-// transaction or upkeep on the table. Reads and streams may go on.
-func (t *Table) Handover(ctx context.Context, options ...WriterOption) (Snapshot, error) {
-	var claim write.Claim
-	for _, option := range options {
-		option(&claim)
-	}
-	s, err := t.engine.Handover(ctx, claim)
-	if err != nil {
-		return Snapshot{}, err
-	}
-	return describeSnapshot(s), nil
-}
-
-// RecoverOptions configures [Warehouse.Recover].
+// RecoverOptions configures [Recover].
 type RecoverOptions struct {
 	// Discard does without the logged rows that the lost snapshots held, as a
 	// deliberate rollback means to. Rows that were logged after them stay, and so
@@ -37,7 +19,7 @@ type RecoverOptions struct {
 	DiscardLog bool
 }
 
-// Recovery is what [Warehouse.Recover] did. It is zero if nothing was wrong.
+// Recovery is what [Recover] did. It is zero if nothing was wrong.
 type Recovery struct {
 	// Snapshot is the empty one that records the recovery, if one was needed.
 	Snapshot int64
@@ -50,14 +32,14 @@ type Recovery struct {
 	HistoryFrom int64
 }
 
-// Recover mends a table after [ErrDiverged]. It accepts the snapshots as they
+// Recover mends a table after [tablestore.ErrDiverged]. It accepts the snapshots as they
 // now are, and writes the logged rows of the lost ones on top, once each. Their
 // transactions are in no log, and must be run again. Open the table again afterwards.
-func (w *Warehouse) Recover(ctx context.Context, name string, options RecoverOptions) (Recovery, error) {
+func Recover(ctx context.Context, w *tablestore.Warehouse, table string, options RecoverOptions) (Recovery, error) {
 	if options.DiscardLog {
-		r, err := w.catalog.DiscardLog(ctx, name)
+		r, err := bridge.Catalog(w).DiscardLog(ctx, table)
 		return Recovery(r), err
 	}
-	r, err := w.catalog.Recover(ctx, name, options.Discard)
+	r, err := bridge.Catalog(w).Recover(ctx, table, options.Discard)
 	return Recovery(r), err
 }

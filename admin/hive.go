@@ -1,4 +1,4 @@
-package tablestore
+package admin
 
 import (
 	"cmp"
@@ -7,10 +7,12 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
-// HiveOptions configures [Table.HiveDDL].
+// HiveOptions configures [HiveDDL].
 type HiveOptions struct {
 	// Name is "name" or "database.name" in Hive; by default the table's own.
 	Name string
@@ -32,15 +34,15 @@ var (
 // HiveDDL returns the statements that register the table in Hive through
 // Paimon's storage handler. The table is external, so dropping it in Hive
 // deletes no file. A name or location that Hive cannot take is ErrInvalid.
-func (t *Table) HiveDDL(options HiveOptions) (string, error) {
+func HiveDDL(t *tablestore.Table, options HiveOptions) (string, error) {
 	name := cmp.Or(options.Name, t.Name())
 	parts := hiveName.FindStringSubmatch(name)
 	if parts == nil {
 		return "", errs.Newf(errs.Invalid, "Hive does not take the name %.250q: give it a name or database.name of up to 128 ASCII letters, digits and _", name)
 	}
-	location := cmp.Or(options.Location, hadoopURI(t.engine.Dir.Path("")))
+	location := cmp.Or(options.Location, hadoopURI(bridge.Table(t).Dir.Path("")))
 	if location == "" {
-		return "", errs.Newf(errs.Invalid, "Hive has no file system for %s: give the location by which it reaches the table", t.engine.Dir.Path(""))
+		return "", errs.Newf(errs.Invalid, "Hive has no file system for %s: give the location by which it reaches the table", bridge.Table(t).Dir.Path(""))
 	}
 	if found := hiveMisreads.FindString(location); found != "" {
 		return "", errs.Newf(errs.Invalid, "Hive cannot read from a location with %q in it: %.500q", found, location)

@@ -1,18 +1,16 @@
-package tablestore
+package admin
 
 import (
 	"context"
 	"time"
 
+	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 	"github.com/tablestore/tablestore/internal/engine/upkeep"
 	"github.com/tablestore/tablestore/internal/filter"
 )
 
-// Flush moves every acknowledged write from the log into a snapshot, where
-// other engines see it. A Writer does this by itself every few seconds.
-func (t *Table) Flush(ctx context.Context) error { return t.engine.Flush(ctx) }
-
-// CompactOptions configures [Table.Compact].
+// CompactOptions configures [Compact].
 type CompactOptions struct {
 	// Full merges each bucket into one sorted run. Otherwise only what the
 	// table's policy asks for is merged.
@@ -23,7 +21,7 @@ type CompactOptions struct {
 
 // Compact flushes, then merges sorted runs. It never changes what a read
 // returns, and is safe beside any other work.
-func (t *Table) Compact(ctx context.Context, options CompactOptions) error {
+func Compact(ctx context.Context, t *tablestore.Table, options CompactOptions) error {
 	request := upkeep.Request{Full: options.Full}
 	if options.Where != "" {
 		var err error
@@ -31,26 +29,26 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) error {
 			return err
 		}
 	}
-	if _, err := t.engine.Writable(ctx); err != nil {
+	if _, err := bridge.Table(t).Writable(ctx); err != nil {
 		return err
 	}
 	if err := t.Flush(ctx); err != nil {
 		return err
 	}
-	return t.engine.Keeper.Compact(ctx, request)
+	return bridge.Table(t).Keeper.Compact(ctx, request)
 }
 
 // Maintain compacts and expires after each commit of any process, until ctx
 // ends. It does for a table with write-only=true what its writers leave out.
 // A round that fails is logged and tried again.
-func (t *Table) Maintain(ctx context.Context) error {
-	if _, err := t.engine.Writable(ctx); err != nil {
+func Maintain(ctx context.Context, t *tablestore.Table) error {
+	if _, err := bridge.Table(t).Writable(ctx); err != nil {
 		return err
 	}
-	return t.engine.Keeper.Watch(ctx)
+	return bridge.Table(t).Keeper.Watch(ctx)
 }
 
-// ExpireOptions configures [Table.Expire]. A snapshot goes only if it is both
+// ExpireOptions configures [Expire]. A snapshot goes only if it is both
 // beyond Keep and older than OlderThan, and no consumer needs it.
 type ExpireOptions struct {
 	// Keep is how many of the newest snapshots stay; 0 means the table's option.
@@ -64,7 +62,7 @@ type ExpireOptions struct {
 	DryRun  bool
 }
 
-// Removed is what [Table.Expire] deleted, or in a dry run would delete.
+// Removed is what [Expire] deleted, or in a dry run would delete.
 type Removed struct {
 	Snapshots int
 	// Files are relative to the table's directory, and leave out the log.
@@ -74,7 +72,13 @@ type Removed struct {
 
 // Expire deletes old snapshots, with the files and the log that only they
 // reach. Writers do this by themselves, by the table's options.
-func (t *Table) Expire(ctx context.Context, options ExpireOptions) (Removed, error) {
-	removed, err := t.engine.Keeper.Clean(ctx, upkeep.Cleaning(options))
+func Expire(ctx context.Context, t *tablestore.Table, options ExpireOptions) (Removed, error) {
+	removed, err := bridge.Table(t).Keeper.Clean(ctx, upkeep.Cleaning(options))
 	return Removed(removed), err
+}
+
+// Rescale rewrites the table with another number of buckets per partition,
+// while the Writer goes on. If it is cut short, the table is sound; run it again.
+func Rescale(ctx context.Context, t *tablestore.Table, buckets int) error {
+	return bridge.Table(t).Rescale(ctx, buckets)
 }
