@@ -3,10 +3,13 @@
 GO ?= go
 MODULES := . bench integration
 
-.PHONY: build demo test test-integration test-engines test-bench fuzz soak bench bench-peers lint tidy clean
+.PHONY: build dist api demo test test-integration test-engines test-bench fuzz soak bench bench-peers lint tidy clean
 
 build:
 	$(GO) build -o bin/tsctl ./cmd/tsctl
+
+dist:
+	GO=$(GO) scripts/dist.sh
 
 demo: build
 	examples/demo.sh
@@ -40,6 +43,9 @@ bench:
 
 bench-peers:
 	cd bench && $(GO) run . -peers $(ARGS)
+
+api:
+	GO=$(GO) scripts/check-api.sh $(ARGS)
 
 lint:
 	scripts/lint.sh $(MODULES)
