@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/twmb/avro"
 )
 
 // blockDecoder, unlike the codec, decompresses into a buffer that is used again.
@@ -57,17 +56,9 @@ func (s *Store) readManifest(ctx context.Context, r listRecord, held *heldBytes)
 // eachEntry has read consume every entry of a manifest, in our own encoding.
 // Our manifests are that already; another writer's entries are converted.
 func eachEntry(data []byte, read func(*wire) error) error {
-	var header struct {
-		Magic [4]byte           `avro:"magic"`
-		Meta  map[string][]byte `avro:"meta"`
-		Sync  [16]byte          `avro:"sync"`
-	}
-	blocks, err := headerSchema().Decode(data, &header, avro.AliasInput())
-	text, check := header.Meta["avro.schema"], header.Meta[headerCheckKey]
-	if err == nil && check != nil && string(header.Magic[:]) == "Obj\x01" &&
-		string(header.Meta["avro.codec"]) == zstandard().Name() && string(text) == entrySchema().String() {
+	if header, blocks, ok := ownHeader(data, entrySchema()); ok {
 		entries, err := eachOwnEntry(blocks, header.Sync, read)
-		if err == nil && !bytes.Equal(check, headerCheck(text, entries)) {
+		if err == nil && !header.counts(entries) {
 			return errHeaderCheck
 		}
 		return err

@@ -8,6 +8,29 @@ import (
 	"strings"
 )
 
+// Hints save a listing. They may be wrong or missing, so each use is verified.
+const (
+	latestHint   = "snapshot/LATEST"
+	earliestHint = "snapshot/EARLIEST"
+)
+
+// readHint returns 0 for a hint that is missing or makes no sense.
+func (s *Store) readHint(ctx context.Context, name string) (int64, error) {
+	data, err := s.dir.Get(ctx, name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	if id, err := strconv.ParseUint(strings.TrimSpace(string(data)), 10, 62); err == nil {
+		return int64(id), nil
+	}
+	return 0, nil
+}
+
+// writeHint reports no failure, since readers do without hints.
+func (s *Store) writeHint(ctx context.Context, name string, id int64) {
+	_ = s.dir.PutHint(ctx, name, strconv.AppendInt(nil, id, 10))
+}
+
 // CheckHints returns an error, which begins with the file's path, for each
 // damaged file that reads do without. One that is absent or lags is not damaged.
 func (s *Store) CheckHints(ctx context.Context) (damage []error) {

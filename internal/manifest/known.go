@@ -18,28 +18,34 @@ var (
 	syncField   = field("sync", `{"type":"fixed","name":"sync","size":16}`)
 )
 
-// decodeKnown reads a sound list or manifest of our own with a schema that is
+type containerHeader struct {
+	Magic [4]byte           `avro:"magic"`
+	Meta  map[string][]byte `avro:"meta"`
+	Sync  [16]byte          `avro:"sync"`
+}
+
+// ownHeader reads the header of a file that we wrote with the given schema.
+func ownHeader(data []byte, sch *avro.Schema) (h containerHeader, blocks []byte, ok bool) {
+	blocks, err := headerSchema().Decode(data, &h, avro.AliasInput())
+	return h, blocks, err == nil && h.Meta[headerCheckKey] != nil && string(h.Magic[:]) == "Obj\x01" &&
+		string(h.Meta["avro.codec"]) == zstandard().Name() && string(h.Meta["avro.schema"]) == sch.String()
+}
+
+// counts reports whether the header's check agrees with a number of records.
+func (h containerHeader) counts(records int) bool {
+	return bytes.Equal(h.Meta[headerCheckKey], headerCheck(h.Meta["avro.schema"], records))
+}
+
+// decodeKnown reads a sound manifest list of our own with a schema that is
 // parsed already. Package ocf parses each file's anew, which costs more than
 // the records of a small one; it is left every other file, and every complaint.
 func decodeKnown[T any](data []byte, required []string) (records []T, ok bool) {
-	var header struct {
-		Magic [4]byte           `avro:"magic"`
-		Meta  map[string][]byte `avro:"meta"`
-		Sync  [16]byte          `avro:"sync"`
-	}
-	data, err := headerSchema().Decode(data, &header)
-	if err != nil || string(header.Magic[:]) != "Obj\x01" || string(header.Meta["avro.codec"]) != zstandard().Name() {
+	sch := listSchema()
+	header, data, ok := ownHeader(data, sch)
+	if !ok || checkFields(header.Meta["avro.schema"], required) != nil {
 		return nil, false
 	}
-	text, sch := header.Meta["avro.schema"], entrySchema()
-	if string(text) != sch.String() {
-		if sch = listSchema(); string(text) != sch.String() {
-			return nil, false
-		}
-	}
-	if checkFields(text, required) != nil {
-		return nil, false
-	}
+	var err error
 	for len(data) > 0 {
 		var block struct {
 			Count int64    `avro:"count"`
@@ -61,5 +67,5 @@ func decodeKnown[T any](data []byte, required []string) (records []T, ok bool) {
 			return nil, false
 		}
 	}
-	return records, bytes.Equal(header.Meta[headerCheckKey], headerCheck(text, len(records)))
+	return records, header.counts(len(records))
 }

@@ -7,22 +7,18 @@ import (
 	"github.com/tablestore/tablestore/internal/blob"
 )
 
-func TestOwnFilesNeedNoSchemaParsed(t *testing.T) {
+func TestOwnListsNeedNoSchemaParsed(t *testing.T) {
 	tb := newTable(blob.Mem())
 	tb.churn(3)
-	data := must(tb.dir.Get(ctx, manifestPath(tb.head.manifests[0].record.Name)))
-	known, ok := decodeKnown[entryRecord](data, entryFields)
-	if !ok || len(known) != tb.head.manifests[0].entries() {
-		t.Fatalf("decoded %d entries, ok %v", len(known), ok)
-	}
-	list := must(tb.dir.Get(ctx, manifestPath(tb.head.stored.DeltaList)))
-	if _, ok := decodeKnown[listRecord](list, listFields); !ok {
-		t.Error("our own list is not known")
+	data := must(tb.dir.Get(ctx, manifestPath(tb.head.stored.DeltaList)))
+	known, ok := decodeKnown[listRecord](data, listFields)
+	if !ok || len(known) != 1 {
+		t.Fatalf("decoded %d records, ok %v", len(known), ok)
 	}
 	for i := range data {
 		data[i] ^= 1
-		if got, ok := decodeKnown[entryRecord](data, entryFields); ok && !reflect.DeepEqual(got, known) {
-			t.Errorf("damage to byte %d changed the entries", i)
+		if got, ok := decodeKnown[listRecord](data, listFields); ok && !reflect.DeepEqual(got, known) {
+			t.Errorf("damage to byte %d changed the records", i)
 		}
 		data[i] ^= 1
 	}

@@ -25,7 +25,7 @@ func (k *Keeper) Clean(ctx context.Context, c Cleaning) (removed manifest.Remove
 	if err != nil {
 		return removed, err
 	}
-	retention := RetentionOf(v)
+	retention := retentionOf(v)
 	if c.Keep > 0 {
 		retention.Min, retention.Max = c.Keep, 0
 	}

@@ -17,8 +17,8 @@ type Retention struct {
 	Age      time.Duration
 }
 
-// RetentionOf returns what a table's options ask for.
-func RetentionOf(v *view.View) Retention {
+// retentionOf returns what a table's options ask for.
+func retentionOf(v *view.View) Retention {
 	return Retention{Min: v.Settings.RetainMin, Max: v.Settings.RetainMax, Age: v.Settings.RetainTime}
 }
 
@@ -28,7 +28,7 @@ func (k *Keeper) expireDue(ctx context.Context) error {
 	k.expiring.Lock()
 	defer k.expiring.Unlock()
 	v := k.table.Last()
-	retention := RetentionOf(v)
+	retention := retentionOf(v)
 	if v.Version.ID <= int64(retention.Min) || retention.Max == 0 && time.Since(k.expiredAt) < min(retention.Age/10, time.Minute) {
 		return nil
 	}
