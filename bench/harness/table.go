@@ -37,17 +37,20 @@ type Batches func(write func(arrow.RecordBatch) error) error
 
 // Transact opens the job's table and writes batches in one transaction.
 func (j *Job) Transact(ctx context.Context, batches Batches) error {
-	return j.WithTable(ctx, func(table *tablestore.Table) error {
-		txn, err := table.Begin(ctx)
-		if err != nil {
-			return err
-		}
-		defer txn.Abort()
-		if err := batches(func(batch arrow.RecordBatch) error { return txn.Write(ctx, batch) }); err != nil {
-			return err
-		}
-		return txn.Commit(ctx)
-	})
+	return j.WithTable(ctx, func(table *tablestore.Table) error { return Commit(ctx, table, batches) })
+}
+
+// Commit writes batches in one transaction.
+func Commit(ctx context.Context, table *tablestore.Table, batches Batches) error {
+	txn, err := table.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer txn.Abort()
+	if err := batches(func(batch arrow.RecordBatch) error { return txn.Write(ctx, batch) }); err != nil {
+		return err
+	}
+	return txn.Commit(ctx)
 }
 
 // Log opens the job's table and writes batches through the log, each durable

@@ -98,7 +98,7 @@ func amplify(ctx context.Context, j *harness.Job, table *tablestore.Table, meta 
 	var loaded admin.Metrics
 	var loadedBytes float64
 	for n := range updateCommits + 1 {
-		if err := commit(ctx, table, j.Data().Batches(updates(keyCount(j.Config), n), 1000)); err != nil {
+		if err := harness.Commit(ctx, table, j.Data().Batches(updates(keyCount(j.Config), n), 1000)); err != nil {
 			return nil, err
 		}
 		// Waiting for compaction makes the figures independent of the machine.

@@ -80,7 +80,7 @@ func runHistory(ctx context.Context, r *harness.Run) error {
 func (p past) update(ctx context.Context, table *tablestore.Table, count int) error {
 	for n := range count {
 		row := workload.Row{Key: uint32(n % hotKeys * p.partitions)}
-		if err := commit(ctx, table, payloads(slices.Values([]workload.Row{row}), p.partitions, 100)); err != nil {
+		if err := harness.Commit(ctx, table, payloads(slices.Values([]workload.Row{row}), p.partitions, 100)); err != nil {
 			return err
 		}
 	}
@@ -92,7 +92,7 @@ func (p past) build(ctx context.Context, j *harness.Job, _ *harness.Result) erro
 		return err
 	}
 	return j.WithTable(ctx, func(table *tablestore.Table) error {
-		if err := commit(ctx, table, payloads(workload.Distinct(p.partitions), p.partitions, 100)); err != nil {
+		if err := harness.Commit(ctx, table, payloads(workload.Distinct(p.partitions), p.partitions, 100)); err != nil {
 			return err
 		}
 		return p.update(ctx, table, p.commits-1)

@@ -8,8 +8,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/bench/harness"
 	"github.com/tablestore/tablestore/schema"
@@ -28,18 +26,6 @@ func init() {
 	harness.Register(harness.Suite{
 		Name: "memory-shapes", About: "memory and open files with 5,000 partitions, and with rows of 10 MB", OnRequest: true, Run: runShapes,
 	})
-}
-
-func commit(ctx context.Context, table *tablestore.Table, batches harness.Batches) error {
-	txn, err := table.Begin(ctx)
-	if err != nil {
-		return err
-	}
-	defer txn.Abort()
-	if err := batches(func(batch arrow.RecordBatch) error { return txn.Write(ctx, batch) }); err != nil {
-		return err
-	}
-	return txn.Commit(ctx)
 }
 
 // create makes the job's table with the columns that payloads writes.
