@@ -2,11 +2,24 @@
 // Paimon's file format, on a disk or an object store, with a write-ahead log.
 //
 // A table is its latest snapshot plus the log from that snapshot's offset on.
-// [Table.Scan] merges the two, [Table.Get] probes them, and [Table.Stream]
-// emits them and then follows the log. Rows go in through a [Writer], durable
-// and visible when Write returns, or through a [Txn], all or nothing at any
-// size. [Typed] does all of this with structs in place of Arrow batches.
-// Package admin compacts, expires, inspects and mends tables by hand.
+// Every read sees that pair, so a write that has been acknowledged is durable
+// and visible, and no flush or compaction changes a result.
+//
+// # Tasks
+//
+// [Open] a [Warehouse], and get a [Table] from it. Then:
+//
+//   - Write through a [Writer], where each batch is durable on return, or a
+//     [Txn], which is all or nothing at any size. [Table.Overwrite] replaces
+//     partitions while the Writer goes on. [Advance] makes a write exactly-once.
+//   - Read with [Table.Get], [Table.Scan] and [Table.Stream], the last two
+//     narrowed by [Where] and [Columns].
+//   - Go back with a [Point]: scan it, [Table.Diff] it, or [Table.Rollback] to it.
+//
+// These work on Arrow batches; [Typed] does the same with structs. Package
+// schema defines and alters tables, and package admin inspects and mends them.
+//
+// # Rules
 //
 // Batches passed in are borrowed for the call, and a batch that is returned is
 // the caller's to release. An optional column named "_op" gives each row's
