@@ -13,6 +13,7 @@ import (
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/limits"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -90,7 +91,7 @@ func (c keyColumn) convert(mem memory.Allocator, a arrow.Array) (arrow.Array, er
 	given := arrow.NewSchema([]arrow.Field{{Name: field.Name, Type: a.DataType(), Nullable: true}}, nil)
 	batch := array.NewRecordBatch(given, []arrow.Array{a}, int64(a.Len()))
 	defer batch.Release()
-	conformed, err := c.alone.Conform(mem, batch)
+	conformed, err := schemaops.Conform(c.alone, mem, batch)
 	if err == nil {
 		defer conformed.Release()
 		conformed.Column(0).Retain()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -63,7 +64,7 @@ func (j *Joiner) addedColumns(rows arrow.RecordBatch, fields []schema.Field) (ar
 		var err error
 		if at := indexOfID(fields, f.ID); at < 0 {
 			arrays[i] = array.MakeArrayOfNull(j.mem, f.Type.Arrow(), int(rows.NumRows()))
-		} else if arrays[i], err = schema.Evolve(j.mem, rows.Column(at), fields[at].Type, f.Type); err != nil {
+		} else if arrays[i], err = schemaops.Evolve(j.mem, rows.Column(at), fields[at].Type, f.Type); err != nil {
 			return nil, fmt.Errorf("column %q has been widened since the join began; start it again: %w", f.Name, err)
 		}
 		defer arrays[i].Release()

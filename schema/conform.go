@@ -11,16 +11,9 @@ import (
 	"github.com/tablestore/tablestore/internal/value"
 )
 
-// Conform turns a caller's batch into a change batch with the schema Changes.
-//
-// Columns are matched as by Find and converted where that loses nothing; those
-// that have the right type already are shared, not copied. An absent column
-// takes its default or null. KindColumn may be int8, text or absent, which
-// means Insert. A retraction needs only its primary key: its other NOT NULL
-// columns get zero values.
-//
-// An error is a *RowError. The caller releases the result.
-func (s *Schema) Conform(mem memory.Allocator, b arrow.RecordBatch) (arrow.RecordBatch, error) {
+// conform turns a caller's batch into a change batch, by the rules that Changes
+// states. Columns that have the right type already are shared, not copied.
+func (s *Schema) conform(mem memory.Allocator, b arrow.RecordBatch) (arrow.RecordBatch, error) {
 	d, rows := s.derived(), int(b.NumRows())
 	var few [16]arrow.Array
 	columns := slices.Grow(few[:0], len(s.Fields)+1)[:len(s.Fields)+1]

@@ -47,8 +47,8 @@ func TestConformCasts(t *testing.T) {
 		arrow.Field{Name: "z", Type: arrow.Null, Nullable: true},
 		arrow.Field{Name: "name", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}, Nullable: true})
 	in := batch(t, mem, fields, `{"_op":"+U","ID":1,"name":"é","d":"-1.250","m":[{"key":"k","value":{"b":2}}],"at":"2024-03-01T10:00:00.5"},{"_op":"-D","ID":2}`)
-	out := must(s.Conform(mem, in))
-	again := must(s.Conform(mem, out))
+	out := must(s.conform(mem, in))
+	again := must(s.conform(mem, out))
 	if again.Release(); again != out {
 		t.Error("a change batch was copied")
 	}
@@ -73,7 +73,7 @@ func TestConformRefuses(t *testing.T) {
 		{"id STRING, at TIMESTAMP(3)", `{"id":"a","at":"2024-03-01T10:00:00.5"}`, "more digits"},
 		{"id STRING, l ARRAY<INT>", `{"id":"a","l":[1,null]}`, "element 1: null"},
 	} {
-		_, err := s.Conform(mem, batch(t, mem, fieldsOf(c[0]), c[1]))
+		_, err := s.conform(mem, batch(t, mem, fieldsOf(c[0]), c[1]))
 		if wantError(t, err, c[2]); !errors.Is(err, errs.Invalid) {
 			t.Errorf("%v is not invalid input", err)
 		}
@@ -88,8 +88,8 @@ func TestUpgradeMatchesFieldsByID(t *testing.T) {
 	sliced := batch(t, mem, old.Changes().Fields(), `{"id":0,"gone":0,"m":[{"key":"j","value":[{"x":9}]}],"_op":0},
 		{"id":1,"gone":5,"r":{"a":1,"b":2},"m":[{"key":"k","value":[{"x":3},null]}],"_op":2},{"id":2,"gone":6,"_op":0}`).NewSlice(1, 3)
 	defer sliced.Release()
-	upgraded := must(next.Upgrade(mem, sliced, old))
-	_, err := old.Upgrade(mem, upgraded, next)
+	upgraded := must(next.upgrade(mem, sliced, old))
+	_, err := old.upgrade(mem, upgraded, next)
 	wantError(t, err, `no value for column "gone"`)
 	wantRows(t, upgraded, `{"id":1,"r":{"a":2,"b":null},"m":[{"key":"k","value":[{"x":3},null]}],"_op":2},{"id":2,"_op":0}`)
 }
@@ -102,6 +102,6 @@ func BenchmarkConformOneRow(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		must(s.Conform(memory.DefaultAllocator, row)).Release()
+		must(s.conform(memory.DefaultAllocator, row)).Release()
 	}
 }

@@ -12,10 +12,8 @@ import (
 	"github.com/tablestore/tablestore/internal/value"
 )
 
-// Evolve converts a, written as type from, to type to. Members of rows are
-// matched by id at every depth, and new ones are null. What does not change is
-// shared. The caller releases the result.
-func Evolve(mem memory.Allocator, a arrow.Array, from, to Type) (arrow.Array, error) {
+// evolve converts a, written as type from, to type to.
+func evolve(mem memory.Allocator, a arrow.Array, from, to Type) (arrow.Array, error) {
 	want := to.Arrow()
 	switch {
 	case sameIDs(&from, &to) && arrow.TypeEqual(a.DataType(), want):
@@ -59,7 +57,7 @@ func evolveChildren(mem memory.Allocator, children []arrow.Array, from, to Type,
 	if to.Kind == Row {
 		return evolveFields(mem, children, from.Fields, to.Fields, rows)
 	}
-	entries, err := Evolve(mem, children[0], from.entry(), to.entry())
+	entries, err := evolve(mem, children[0], from.entry(), to.entry())
 	return []arrow.Array{entries}, err
 }
 
@@ -76,7 +74,7 @@ func evolveFields(mem memory.Allocator, columns []arrow.Array, from, to []Field,
 			continue
 		}
 		var err error
-		if evolved[i], err = Evolve(mem, columns[source], from[source].Type, f.Type); err != nil {
+		if evolved[i], err = evolve(mem, columns[source], from[source].Type, f.Type); err != nil {
 			return evolved, fmt.Errorf("column %q: %w", f.Name, err)
 		}
 	}
@@ -93,10 +91,8 @@ func sameIDs(a, b *Type) bool {
 	})
 }
 
-// Upgrade converts a change batch of another version of the schema to s,
-// matching columns by id. Going back to an older version fails if a value no
-// longer fits it. The caller releases the result.
-func (s *Schema) Upgrade(mem memory.Allocator, b arrow.RecordBatch, from *Schema) (arrow.RecordBatch, error) {
+// upgrade converts a change batch of another version of the schema to s.
+func (s *Schema) upgrade(mem memory.Allocator, b arrow.RecordBatch, from *Schema) (arrow.RecordBatch, error) {
 	if from == s {
 		b.Retain()
 		return b, nil

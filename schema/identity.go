@@ -44,8 +44,8 @@ func (s *Schema) loadIdentities() error {
 	return nil
 }
 
-// IdentifyColumn gives a column a WireID, unless that is nil, and more Aliases.
-func IdentifyColumn(path string, wireID *int32, aliases ...string) Change {
+// identifyColumn gives a column a WireID, unless that is nil, and more Aliases.
+func identifyColumn(path string, wireID *int32, aliases ...string) Change {
 	return changeField("identify", path, func(_ *Schema, p place) error {
 		if wireID != nil {
 			p.field().WireID = new(*wireID)

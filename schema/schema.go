@@ -1,9 +1,10 @@
-// Package schema describes a table's columns and keys, fits Arrow batches to
-// them, and carries stored rows from one version of a schema to another.
+// Package schema describes a table's columns and keys, their Arrow types, and
+// the changes that lead from one version of a schema to the next.
 //
-// A Schema never changes once it is built and is safe to share. Fields are
-// identified by id, so renaming or dropping one rewrites no data. No
-// conversion rounds or truncates: a value fits exactly or is an error.
+// A Schema never changes once it is built and is safe to share: read its
+// fields, but do not set them. Columns are identified by id, so renaming or
+// dropping one rewrites no data. No conversion rounds or truncates: a value
+// fits exactly or is an error.
 package schema
 
 import (
@@ -22,14 +23,14 @@ import (
 
 // Schema is one version of a table's definition, stored as Paimon's JSON.
 type Schema struct {
-	ID             int64
+	ID             int64 // the version, from 0
 	Fields         []Field
-	HighestFieldID int
+	HighestFieldID int // among all that any version has had
 	PrimaryKey     []string
 	PartitionBy    []string
 	Options        map[string]string
 	Comment        string
-	TimeMillis     int64
+	TimeMillis     int64 // when this version was made, since the Unix epoch
 
 	cache atomic.Value // *derived
 }
@@ -121,6 +122,12 @@ func (s *Schema) Arrow() *arrow.Schema { return s.derived().arrow }
 
 // Changes returns the Arrow schema of a change batch: the table's columns,
 // then KindColumn.
+//
+// A batch that is written need not have this schema. Its columns are matched as
+// by Find, and converted where that loses nothing. An absent column takes its
+// default or null. KindColumn may be int8, text or absent, which means Insert.
+// A retraction needs only its primary key: its other NOT NULL columns get zero
+// values. A value that does not fit is a *RowError.
 func (s *Schema) Changes() *arrow.Schema { return s.derived().changes }
 
 // Index returns the position of the column with exactly this name, or -1.
@@ -129,15 +136,6 @@ func (s *Schema) Index(name string) int {
 		return i
 	}
 	return -1
-}
-
-// Indexes returns the Index of each name.
-func (s *Schema) Indexes(names []string) []int {
-	indexes := make([]int, len(names))
-	for i, name := range names {
-		indexes[i] = s.Index(name)
-	}
-	return indexes
 }
 
 // Find returns the position of the column that a user means by name: the one

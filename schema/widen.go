@@ -13,7 +13,7 @@ func (t *Type) widen(to Type) bool {
 	case to.NotNull && !t.NotNull:
 		return false
 	case !t.Kind.nested():
-		wider := to.Holds(*t)
+		wider := to.holds(*t)
 		to.NotNull = t.NotNull
 		*t = to
 		return wider
@@ -55,9 +55,9 @@ func checkPaimonCasts(from, to Type) error {
 
 var integerDigits = map[Kind]int{TinyInt: 3, SmallInt: 5, Int: 10, BigInt: 19}
 
-// Holds reports whether every value of old, null aside, is also one of t. Of
+// holds reports whether every value of old, null aside, is also one of t. Of
 // nested types it compares only the kinds.
-func (t Type) Holds(old Type) bool {
+func (t Type) holds(old Type) bool {
 	switch k := old.Kind; {
 	case k.integer():
 		return t.Kind.integer() && t.Kind >= k ||

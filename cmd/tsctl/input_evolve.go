@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/format"
+	"github.com/tablestore/tablestore/internal/evolve"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -33,7 +33,7 @@ func (in *input) evolveAhead(s *schema.Schema) (*schema.Schema, error) {
 		}
 		// A type that cannot replace the column's may still be only a guess at it.
 		f.Name = s.Fields[i].Name
-		if changes, err := cdc.Evolution(s, []schema.Field{f}); err == nil && len(changes) > 0 {
+		if changes, err := evolve.Changes(s, []schema.Field{f}); err == nil && len(changes) > 0 {
 			wider = append(wider, f)
 		}
 	}
@@ -95,7 +95,7 @@ func (in *input) faultyColumns(s *schema.Schema, columns []schema.Field) (map[st
 
 // evolved returns s as it would be with columns, and alters no table.
 func evolved(s *schema.Schema, columns []schema.Field) (*schema.Schema, error) {
-	changes, err := cdc.Evolution(s, columns)
+	changes, err := evolve.Changes(s, columns)
 	if err != nil || len(changes) == 0 {
 		return s, err
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/avro"
 	"github.com/tablestore/tablestore/format/jsonl"
+	"github.com/tablestore/tablestore/internal/evolve"
 	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -143,7 +143,7 @@ func TestRenameSurvivesRestartAndOldRecords(t *testing.T) {
 	next := parse(t, `{"name":"b","aliases":["a"],"type":"long"},{"name":"c","type":"string"}`)
 	table, o := tableOf(t, old), ft.Options(t)
 	o.Evolve = func(columns []schema.Field) (*schema.Schema, error) {
-		changes, err := cdc.Evolution(table, columns)
+		changes, err := evolve.Changes(table, columns)
 		ft.Must(t, err)
 		evolved, err := table.Apply(changes...)
 		ft.Must(t, err)

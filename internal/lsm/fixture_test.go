@@ -23,6 +23,7 @@ import (
 	"github.com/tablestore/tablestore/internal/lsm"
 	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/internal/memtable"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -129,7 +130,7 @@ func (tb *table) batch(rows []row) arrow.RecordBatch {
 
 func (tb *table) memtable(batches ...arrow.RecordBatch) memtable.Memtable {
 	s := tb.schema
-	m := memtable.New(keys.Layout{Partition: s.Indexes(s.PartitionBy), Key: s.Indexes(s.Key()), BucketKey: s.Indexes(s.BucketKey())})
+	m := memtable.New(keys.Layout{Partition: schemaops.Indexes(s, s.PartitionBy), Key: schemaops.Indexes(s, s.Key()), BucketKey: schemaops.Indexes(s, s.BucketKey())})
 	for i, b := range batches {
 		m = m.Append(b, int64(i+1))
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/filter"
 	"github.com/tablestore/tablestore/internal/manifest"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/sst"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
@@ -160,7 +161,7 @@ func (s *fileSource) evolve(raw arrow.RecordBatch) (arrow.RecordBatch, error) {
 			arrays = append(arrays, a)
 			continue
 		}
-		a, err := schema.Evolve(s.read.mem, a, old.Fields[s.stored[i]].Type, t.schema.Fields[c].Type)
+		a, err := schemaops.Evolve(s.read.mem, a, old.Fields[s.stored[i]].Type, t.schema.Fields[c].Type)
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", t.schema.Fields[c].Name, err)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/binrow"
 	"github.com/tablestore/tablestore/internal/keys"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 )
 
@@ -41,7 +42,7 @@ func (s *scan) sorted(ctx context.Context, buckets []Bucket) source {
 }
 
 func (s *scan) byLeadingPartition(buckets []Bucket) ([][]Bucket, error) {
-	partition := s.schema.Indexes(s.schema.PartitionBy)
+	partition := schemaops.Indexes(s.schema, s.schema.PartitionBy)
 	leading := s.primaryKey
 	if n := slices.IndexFunc(leading, func(c int) bool { return !slices.Contains(partition, c) }); n >= 0 {
 		leading = leading[:n]

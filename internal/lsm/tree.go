@@ -15,6 +15,7 @@ import (
 	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/internal/memtable"
 	"github.com/tablestore/tablestore/internal/merge"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -64,7 +65,7 @@ func New(files *Files, s *schema.Schema, o Options) (*Tree, error) {
 	o.MemoryBudget = cmp.Or(o.MemoryBudget, 256<<20)
 	t := &Tree{
 		files: files, schema: s, options: o, mem: o.Allocator, fold: fold,
-		key: s.Indexes(s.Key()), primaryKey: s.Indexes(s.PrimaryKey),
+		key: schemaops.Indexes(s, s.Key()), primaryKey: schemaops.Indexes(s, s.PrimaryKey),
 	}
 	all := make([]int, len(s.Fields)+1)
 	for i := range all {

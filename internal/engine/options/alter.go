@@ -6,6 +6,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/merge"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -63,7 +64,7 @@ func Altered(from, to *schema.Schema) (map[string]string, error) {
 const bucketKey = "bucket-key"
 
 func bucketKeyIDs(s *schema.Schema) (ids []int) {
-	for _, column := range s.Indexes(s.BucketKey()) {
+	for _, column := range schemaops.Indexes(s, s.BucketKey()) {
 		ids = append(ids, s.Fields[column].ID)
 	}
 	return ids

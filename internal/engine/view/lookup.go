@@ -16,6 +16,7 @@ import (
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/keys"
 	"github.com/tablestore/tablestore/internal/manifest"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -160,5 +161,5 @@ func (v *View) conformKeys(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	}
 	projected := array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, batch.NumRows())
 	defer projected.Release()
-	return v.primary.Conform(v.table.Allocator, projected)
+	return schemaops.Conform(v.primary, v.table.Allocator, projected)
 }

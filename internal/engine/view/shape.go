@@ -9,6 +9,7 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/keys"
 	"github.com/tablestore/tablestore/internal/lsm"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -65,12 +66,12 @@ func (t *Table) newShape(s *schema.Schema) (*Shape, error) {
 		return nil, err
 	}
 	primary := &schema.Schema{PrimaryKey: s.PrimaryKey}
-	for _, column := range s.Indexes(s.PrimaryKey) {
+	for _, column := range schemaops.Indexes(s, s.PrimaryKey) {
 		primary.Fields = append(primary.Fields, s.Fields[column])
 	}
 	return &Shape{
 		Schema: s, Settings: settings, Tree: tree, Unwritable: options.Writable(s), hashed: options.Hashed(s), primary: primary,
-		Layout:       keys.Layout{Partition: s.Indexes(s.PartitionBy), Key: s.Indexes(s.Key()), BucketKey: s.Indexes(s.BucketKey())},
+		Layout:       keys.Layout{Partition: schemaops.Indexes(s, s.PartitionBy), Key: schemaops.Indexes(s, s.Key()), BucketKey: schemaops.Indexes(s, s.BucketKey())},
 		nullable:     nullable(s.Arrow()),
 		primaryTypes: newKeyPart(s, s.PrimaryKey).types,
 		partition:    newKeyPart(s, s.PartitionBy), key: newKeyPart(s, s.Key()), bucketKey: newKeyPart(s, s.BucketKey()),

@@ -11,6 +11,7 @@ import (
 	"github.com/tablestore/tablestore/internal/logstore"
 	"github.com/tablestore/tablestore/internal/manifest"
 	"github.com/tablestore/tablestore/internal/memtable"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -70,7 +71,7 @@ func (v *View) Admit(f Frame) (*View, arrow.RecordBatch, error) {
 	if err != nil || f.SchemaID == v.Schema.ID {
 		return v, f.Batch, err
 	}
-	batch, err := v.Schema.Upgrade(memory.DefaultAllocator, f.Batch, f.schema)
+	batch, err := schemaops.Upgrade(v.Schema, memory.DefaultAllocator, f.Batch, f.schema)
 	return v, batch, err
 }
 
@@ -123,7 +124,7 @@ func (v *View) WithSchema(s *schema.Schema) (*View, error) {
 	next.Shape, next.Tail = shape, memtable.New(shape.Layout)
 	ends := v.Tail.Ends()
 	for i, batch := range v.Tail.Batches() {
-		if batch, err = s.Upgrade(memory.DefaultAllocator, batch, v.Schema); err != nil {
+		if batch, err = schemaops.Upgrade(s, memory.DefaultAllocator, batch, v.Schema); err != nil {
 			return nil, err
 		}
 		next.Tail = next.Tail.Append(batch, ends[i])

@@ -11,6 +11,7 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/view"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/limits"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -23,7 +24,7 @@ func (t *Table) admit(shape *view.Shape, batch arrow.RecordBatch, touched map[st
 	if batch == nil {
 		return nil, errs.Newf(errs.Invalid, "the batch is nil")
 	}
-	conformed, err := shape.Schema.Conform(t.Allocator, batch)
+	conformed, err := schemaops.Conform(shape.Schema, t.Allocator, batch)
 	if err != nil {
 		return nil, err
 	}

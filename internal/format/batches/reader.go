@@ -22,6 +22,7 @@ import (
 	"github.com/tablestore/tablestore/internal/format/rows"
 	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/internal/limits"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -131,7 +132,7 @@ func (r *reader) conform() (arrow.RecordBatch, error) {
 	}
 	part := r.current.NewSlice(r.at, r.at+r.step)
 	defer part.Release()
-	batch, err := r.schema.Conform(Allocator(r.options), part)
+	batch, err := schemaops.Conform(r.schema, Allocator(r.options), part)
 	var bad *schema.RowError
 	switch {
 	case err == nil:

@@ -12,6 +12,7 @@ import (
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/format/rows"
 	"github.com/tablestore/tablestore/internal/identity"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -171,7 +172,7 @@ func (e *RowEncoder) Encode(dst []byte, row int) ([]byte, error) {
 
 func (s *Source) load(a arrow.Array) error {
 	if !s.Node.nested() && !arrow.TypeEqual(a.DataType(), s.Node.Type.Arrow()) {
-		converted, err := schema.Evolve(heap, a, s.stored, s.Node.Type)
+		converted, err := schemaops.Evolve(heap, a, s.stored, s.Node.Type)
 		if err != nil {
 			return s.Fail(err)
 		}

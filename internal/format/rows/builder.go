@@ -16,6 +16,7 @@ import (
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/limits"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -72,7 +73,7 @@ type Builder struct {
 func NewBuilder(s *schema.Schema) *Builder {
 	b := &Builder{
 		schema: s,
-		key:    s.Indexes(s.PrimaryKey),
+		key:    schemaops.Indexes(s, s.PrimaryKey),
 		isKey:  make([]bool, len(s.Fields)),
 		nulled: make([]bool, len(s.Fields)),
 		kinds:  newColumn(schema.KindColumn, schema.Type{Kind: schema.TinyInt}, arrow.PrimitiveTypes.Int8),
