@@ -2,7 +2,6 @@ package logstore
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"strconv"
@@ -51,7 +50,7 @@ func unseal(p []byte, magic string, minBytes int) error {
 	case le.Uint32(p[4:]) != preambleChecksum(p):
 		return fmt.Errorf("%w: checksum mismatch", errs.Corrupt)
 	case p[3] != formatVersion:
-		return errs.Newf(errors.ErrUnsupported, "format version %d needs a newer tablestore; this one reads version %d", p[3], formatVersion)
+		return errs.Newer("its format version", int(p[3]), formatVersion)
 	case len(p) < minBytes:
 		return fmt.Errorf("%w: the header is cut short", errs.Corrupt)
 	}

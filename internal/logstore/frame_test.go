@@ -85,7 +85,7 @@ func TestFrameRefusesDamageAndNewerVersions(t *testing.T) {
 		}
 	}
 	_, err := logstore.DecodeFrame(logstore.WithVersion(frame, 2), always(batch.Schema()))
-	wantError(t, err, errors.ErrUnsupported, "version 2")
+	wantError(t, err, errors.ErrUnsupported, "version is 2")
 }
 
 func BenchmarkFrame(b *testing.B) {

@@ -2,6 +2,7 @@ package logstore
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -56,7 +57,11 @@ func (r *markReader) refresh(fsys vfs.FS, dir string) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if p := r.buffer[:n]; unseal(p, markMagic, markBytes) == nil && int64(le.Uint64(p[8:])) > r.end {
+	p := r.buffer[:n]
+	if err = unseal(p, markMagic, markBytes); errors.Is(err, errors.ErrUnsupported) {
+		return fmt.Errorf("%s: %w", markPath(dir), err)
+	}
+	if err == nil && int64(le.Uint64(p[8:])) > r.end {
 		r.mark = mark{end: int64(le.Uint64(p[8:])), segment: int64(le.Uint64(p[16:]))}
 	}
 	return nil

@@ -181,7 +181,7 @@ func (d *draft) prepare(parent *Version, c *Change) (*Version, error) {
 // next starts j's successor with what it carries forward.
 func (j *snapshotJSON) next(c *Change) *snapshotJSON {
 	next := &snapshotJSON{
-		Version: 3, UUID: uuid.NewString(), ID: j.ID + 1, SchemaID: max(j.SchemaID, c.Schema.ID),
+		Version: paimonVersion, UUID: uuid.NewString(), ID: j.ID + 1, SchemaID: max(j.SchemaID, c.Schema.ID),
 		User: c.User, Identifier: math.MaxInt64, Kind: c.Kind, Writer: writerName,
 		// Time travel searches by time, so a slow clock must not turn it back.
 		TimeMillis:    max(j.TimeMillis, time.Now().UnixMilli()),
@@ -315,6 +315,6 @@ func (s *Store) announce(ctx context.Context, parent, snap *Snapshot) {
 	if id == 1 {
 		s.writeHint(ctx, earliestHint, id)
 	} else if id%pinInterval == 0 || !parent.own {
-		_ = s.dir.Put(ctx, consumerPath(pinName), pinJSON(id))
+		_ = s.movePin(ctx, id)
 	}
 }

@@ -52,11 +52,8 @@ func (s *Store) SaveConsumer(ctx context.Context, c Consumer) error {
 		return err
 	}
 	path := consumerPath(c.Name)
-	old, err := s.dir.Get(ctx, path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := s.dir.Put(ctx, path, data); err != nil {
+	old, err := s.replaceConsumer(ctx, path, data)
+	if err != nil {
 		return err
 	}
 	if before, err := parseConsumer(old); err == nil && *before.Snapshot <= c.Snapshot {
@@ -70,6 +67,19 @@ func (s *Store) SaveConsumer(ctx context.Context, c Consumer) error {
 		return errors.Join(err, s.dir.Delete(ctx, path))
 	}
 	return errors.Join(err, s.dir.Put(ctx, path, old))
+}
+
+// replaceConsumer returns the bytes that were there, if any. It replaces a
+// damaged file, but not a later release's.
+func (s *Store) replaceConsumer(ctx context.Context, path string, data []byte) ([]byte, error) {
+	old, err := s.dir.Get(ctx, path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err := checkSeal(old); errors.Is(err, errors.ErrUnsupported) {
+		return nil, s.damaged(path, err)
+	}
+	return old, s.dir.Put(ctx, path, data)
 }
 
 func parseConsumer(data []byte) (j consumerJSON, err error) {

@@ -285,7 +285,7 @@ func (s *Store) finishExpiry(ctx context.Context, earliest int64, latest *Versio
 	if latest.origin == 0 {
 		return nil
 	}
-	return s.dir.Put(ctx, consumerPath(pinName), pinJSON(latest.origin))
+	return s.movePin(ctx, latest.origin)
 }
 
 // refuseSharedFiles fails if something that we do not read may use the table's files.

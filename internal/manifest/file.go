@@ -10,6 +10,7 @@ import (
 	"github.com/tablestore/tablestore/internal/binrow"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/keys"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -79,7 +80,7 @@ func (s *Store) NewFile(sch *schema.Schema, info FileInfo) (*File, error) {
 		Name: info.Name, Size: info.Size, Rows: info.Rows,
 		MinKey:      binrow.Encode(nil, l.keyTypes, info.MinKey),
 		MaxKey:      binrow.Encode(nil, l.keyTypes, info.MaxKey),
-		KeyStats:    encodeStats(l.keyTypes, selectStats(info.Stats, sch.Indexes(sch.Key()))),
+		KeyStats:    encodeStats(l.keyTypes, selectStats(info.Stats, schemaops.Indexes(sch, sch.Key()))),
 		ValueStats:  encodeStats(l.columnTypes, info.Stats),
 		MinSequence: info.MinSequence, MaxSequence: info.MaxSequence,
 		SchemaID: sch.ID, Level: int32(info.Level), Created: &created, Source: &source,

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tablestore/tablestore/internal/binrow"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -38,10 +39,10 @@ func newLayout(sch *schema.Schema) *layout {
 	for _, f := range sch.Arrow().Fields() {
 		l.columnTypes = append(l.columnTypes, f.Type)
 	}
-	for _, c := range sch.Indexes(sch.Key()) {
+	for _, c := range schemaops.Indexes(sch, sch.Key()) {
 		l.keyTypes = append(l.keyTypes, l.columnTypes[c])
 	}
-	for _, c := range sch.Indexes(sch.PartitionBy) {
+	for _, c := range schemaops.Indexes(sch, sch.PartitionBy) {
 		l.partitionTypes = append(l.partitionTypes, l.columnTypes[c])
 	}
 	return l

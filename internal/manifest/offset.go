@@ -137,6 +137,11 @@ func (s *Store) guardOffset(ctx context.Context, parent *Snapshot) error {
 	return nil
 }
 
+func (s *Store) movePin(ctx context.Context, id int64) error {
+	_, err := s.replaceConsumer(ctx, consumerPath(pinName), pinJSON(id))
+	return err
+}
+
 func pinJSON(id int64) []byte {
 	data, _ := marshalSealed(consumerJSON{Snapshot: &id}) // a number always encodes
 	return data

@@ -29,7 +29,7 @@ func (s *Store) Release(ctx context.Context, snap *Snapshot) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return s.dir.Put(ctx, consumerPath(pinName), pinJSON(snap.origin))
+	return s.movePin(ctx, snap.origin)
 }
 
 // ForgetCommits deletes what a dropped table has left that a new one would take for its own.
@@ -114,7 +114,7 @@ func (s *Store) Recover(ctx context.Context, discard bool) (r Recovery, err erro
 	if err := newCheckpoint(0, next).store(ctx, headPath, s.dir.Put); err != nil {
 		return r, err
 	}
-	return r, s.dir.Put(ctx, consumerPath(pinName), pinJSON(next.ID))
+	return r, s.movePin(ctx, next.ID)
 }
 
 // PassOver commits a snapshot on top of v that has the log go on at offset, and

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/tablestore/tablestore/internal/errs"
 )
 
 // Every JSON file of ours ends with a seal: two top-level keys that Paimon
@@ -77,7 +79,10 @@ func checkSeal(data []byte) error {
 	case version == "" || sum != membersChecksum(members):
 		return errors.New("it does not match its checksum")
 	case version != strconv.Itoa(formatVersion):
-		return unsupported("%s is %s, and this release reads up to %d", sealVersion, version, formatVersion)
+		if number, err := strconv.Atoi(version); err == nil && number > formatVersion {
+			return errs.Newer(sealVersion, number, formatVersion)
+		}
+		return fmt.Errorf("%s is %s", sealVersion, version)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func TestNewerSealIsRefused(t *testing.T) {
 		members[sealVersion] = fmt.Append(nil, formatVersion+1)
 		members[sealChecksum] = json.RawMessage(membersChecksum(members))
 		check(dir.Put(ctx, path, must(json.Marshal(members))))
-		wantError(t, read(Open(dir)), errors.ErrUnsupported, path+": not supported: tablestore.format-version is 2")
+		wantError(t, read(Open(dir)), errors.ErrUnsupported, path+": tablestore.format-version is 2")
 		check(dir.Put(ctx, path, data))
 	}
 }

@@ -34,6 +34,7 @@ const (
 	propertyChecksum  = propertyPrefix + "checksum" // of the other properties
 
 	formatVersion = 1
+	paimonVersion = 3
 	writerName    = "tablestore"
 )
 
@@ -127,6 +128,9 @@ func parseSnapshot(data []byte) (*Snapshot, error) {
 	if err := unmarshalShared(data, &j); err != nil {
 		return nil, err
 	}
+	if j.Version > paimonVersion {
+		return nil, errs.Newer("Paimon's snapshot version", j.Version, paimonVersion)
+	}
 	if j.ID < 1 || j.SchemaID < 0 || j.Kind == "" || !isBaseName(j.BaseList) || !isBaseName(j.DeltaList) {
 		return nil, errors.New("it lacks an id, a kind or a manifest list")
 	}
@@ -148,7 +152,7 @@ func (snap *Snapshot) parseProperties() (err error) {
 		err = fmt.Errorf("%w: its properties do not match their checksum", errs.Corrupt)
 	}
 	if version, _ := strconv.Atoi(properties[propertyFormat]); version > formatVersion {
-		return errors.Join(unsupported("%s is %d, and this release reads up to %d", propertyFormat, version, formatVersion), err)
+		return errors.Join(errs.Newer(propertyFormat, version, formatVersion), err)
 	}
 	if err != nil {
 		return err

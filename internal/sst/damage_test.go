@@ -73,7 +73,7 @@ func TestNewerVersionIsRefused(t *testing.T) {
 	entry[bytes.Index(entry, []byte("1,"))] = '2'
 	binary.LittleEndian.PutUint32(data[start-12:], crc32.Checksum(data[start:end], crc32.MakeTable(crc32.Castagnoli)))
 	_, err := (&memoryFile{data: data}).open(s, false)
-	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "tablestore.directory has version 2") {
+	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "tablestore.directory is 2") {
 		t.Errorf("got %v", err)
 	}
 }

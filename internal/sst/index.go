@@ -11,6 +11,7 @@ import (
 	"github.com/tablestore/tablestore/internal/keys"
 	"github.com/tablestore/tablestore/internal/page"
 	"github.com/tablestore/tablestore/internal/pool"
+	"github.com/tablestore/tablestore/internal/schemaops"
 )
 
 // Index finds the block of a key. Keys are in the order-preserving encoding.
@@ -78,7 +79,7 @@ func newBloom(rows int64) *bloom.BloomFilter {
 
 // eachKey visits every row's key, and fails if they do not ascend.
 func (r *Reader) eachKey(ctx context.Context, visit func(key []byte, block int) error) error {
-	c := r.Read(ctx, ReadOptions{Columns: r.schema.Indexes(r.schema.Key()), Allocator: pool.Allocator()})
+	c := r.Read(ctx, ReadOptions{Columns: schemaops.Indexes(r.schema, r.schema.Key()), Allocator: pool.Allocator()})
 	defer c.Close()
 	var encoded *keys.Keys
 	var key, last []byte

@@ -4,7 +4,7 @@
 // Keys ascend and occur once. Rows are cut into blocks, and a block is exactly
 // one page of every column. Every byte of our files is checksummed before it is
 // interpreted, so damage gives errs.Corrupt and never wrong rows. Files of other
-// writers lack the additions and read all the same. docs/sst-format.md has the layout.
+// writers lack the additions and read all the same. docs/file-format.md has the layout.
 package sst
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/shred"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -59,7 +60,7 @@ func bindColumns(file *pqschema.Schema, fields []arrow.Field) ([]*shred.Node, er
 // parquetSchema lays out a table's data files as Paimon does.
 func parquetSchema(s *schema.Schema) (*pqschema.Schema, error) {
 	var fields []schema.Field
-	for _, i := range s.Indexes(s.Key()) {
+	for _, i := range schemaops.Indexes(s, s.Key()) {
 		f := s.Fields[i]
 		fields = append(fields, schema.Field{ID: keyIDBase + f.ID, Name: keyPrefix + f.Name, Type: f.Type})
 	}

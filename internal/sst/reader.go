@@ -3,7 +3,6 @@ package sst
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -134,7 +133,7 @@ func (r *Reader) readDirectory(ctx context.Context) error {
 	var at extent
 	_, err := fmt.Sscanf(*entry, directoryFormat, &version, &at.offset, &at.size, &at.crc)
 	if version > formatVersion {
-		return errs.Newf(errors.ErrUnsupported, "data file %s: %s has version %d, and this release reads up to %d", r.name, directoryKey, version, formatVersion)
+		return fmt.Errorf("data file %s: %w", r.name, errs.Newer("the version in "+directoryKey, version, formatVersion))
 	}
 	if err != nil {
 		return r.corrupt("%s: %w", directoryKey, err)

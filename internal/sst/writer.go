@@ -15,6 +15,7 @@ import (
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/keys"
 	"github.com/tablestore/tablestore/internal/page"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/shred"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
@@ -88,7 +89,7 @@ func NewWriter(w io.Writer, s *schema.Schema, o WriterOptions) (*Writer, error) 
 	if err != nil {
 		return nil, errs.Newf(errs.Invalid, "%w", err)
 	}
-	keyColumns := s.Indexes(s.Key())
+	keyColumns := schemaops.Indexes(s, s.Key())
 	file := newFileWriter(w, layout, nodes, keyColumns, page.Encoder{Codec: codec, Hasty: o.Hasty})
 	if o.MemoryBudget > 0 {
 		file.groupLimit = int(min(max(o.MemoryBudget/32, blockBytes), groupBytes))

@@ -3,7 +3,7 @@ package kafka
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"hash/crc32"
 
 	"github.com/tablestore/tablestore/internal/errs"
@@ -90,7 +90,7 @@ func decode(offset int64, p []byte) (*message, error) {
 	case len(p) < 8 || le.Uint32(p[4:]) != checksum(p):
 		return nil, errs.Newf(errs.Corrupt, "the message at offset %d is corrupt: checksum mismatch", offset)
 	case p[3] != formatVersion:
-		return nil, errs.Newf(errors.ErrUnsupported, "format version %d needs a newer tablestore; this one reads version %d", p[3], formatVersion)
+		return nil, errs.Newer(fmt.Sprintf("the format version of the message at offset %d", offset), int(p[3]), formatVersion)
 	case len(p) < headerBytes || len(p) < headerBytes+int(le.Uint16(p[34:])):
 		return nil, errs.Newf(errs.Corrupt, "the message at offset %d is corrupt: the header is cut short", offset)
 	}
