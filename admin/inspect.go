@@ -10,10 +10,19 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/survey"
 )
 
+// InspectOptions configures [Inspect].
+type InspectOptions struct {
+	// Where, if set, is a condition on partition columns. It narrows all but
+	// the log, the sources and the consumers.
+	Where string
+	// Buckets is how many buckets to describe one by one; 0 means 12.
+	Buckets int
+}
+
 // Inspect reports the table's shape, lag and recent history, with advice. It
 // needs only read access, and reads no data file.
-func Inspect(ctx context.Context, t *tablestore.Table, options inspect.Options) (*inspect.Report, error) {
-	return survey.Report(ctx, bridge.Table(t).Table, options)
+func Inspect(ctx context.Context, t *tablestore.Table, options InspectOptions) (*inspect.Report, error) {
+	return survey.Report(ctx, bridge.Table(t).Table, options.Where, options.Buckets)
 }
 
 // FilesOptions configures [Files].

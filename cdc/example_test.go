@@ -40,7 +40,7 @@ func ExampleTarget() {
 		Columns: must(schema.ParseColumns("id INT, status STRING, notes STRING")), PrimaryKey: []string{"id"},
 	}))
 
-	target := must(cdc.Open(ctx, table, cdc.Options{Source: "shop", Logged: true}))
+	target := must(cdc.OpenTarget(ctx, table, cdc.TargetOptions{Source: "shop", Logged: true}))
 	defer func() { check(target.Close(ctx)) }()
 
 	reader := must(debezium.NewReader(eventsAfter(target.Position()), target.Schema(), debezium.Options{}, format.Options{

@@ -59,8 +59,8 @@ func (f *fixture) check(err error) {
 	}
 }
 
-func (f *fixture) open(o Options) *Target {
-	target := must(Open(f.Context(), f.table, o))
+func (f *fixture) open(o TargetOptions) *Target {
+	target := must(OpenTarget(f.Context(), f.table, o))
 	f.Cleanup(func() { f.check(target.Close(context.Background())) })
 	return target
 }

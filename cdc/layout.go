@@ -11,6 +11,7 @@ import (
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/keys"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -27,7 +28,7 @@ type layout struct {
 func newLayout(s *schema.Schema) *layout {
 	l := &layout{
 		Schema: s, lenient: &schema.Schema{Fields: slices.Clone(s.Fields), PrimaryKey: s.PrimaryKey},
-		key: s.Indexes(s.PrimaryKey), partition: s.Indexes(s.PartitionBy),
+		key: schemaops.Indexes(s, s.PrimaryKey), partition: schemaops.Indexes(s, s.PartitionBy),
 	}
 	for i := range s.Fields {
 		l.lenient.Fields[i].Type.NotNull = slices.Contains(l.key, i)
@@ -56,12 +57,12 @@ func (l *layout) split(batch arrow.RecordBatch) (rows arrow.RecordBatch, unchang
 	}
 	switch {
 	case unchanged != nil:
-		rows, err = l.lenient.Conform(mem, batch)
+		rows, err = schemaops.Conform(l.lenient, mem, batch)
 	case batch.Schema().Equal(l.Changes()): // the table checks its values
 		batch.Retain()
 		rows = batch
 	default:
-		rows, err = l.Conform(mem, batch)
+		rows, err = schemaops.Conform(l.Schema, mem, batch)
 	}
 	return rows, unchanged, err
 }
@@ -76,7 +77,7 @@ func (l *layout) adopt(batch arrow.RecordBatch, rows []int32) (arrow.RecordBatch
 	}
 	projected := columns.Project(batch, shared)
 	defer projected.Release()
-	return l.lenient.Conform(mem, columns.Take(mem, projected, rows))
+	return schemaops.Conform(l.lenient, mem, columns.Take(mem, projected, rows))
 }
 
 // keysOf encodes the primary keys of any batch that has their columns.

@@ -18,7 +18,7 @@ var seeds = flag.Int("seeds", 6, "how many histories TestModel tries")
 type model struct {
 	*fixture
 	*rand.Rand
-	options Options
+	options TargetOptions
 	small   bool // every unit fits the log
 	target  *Target
 
@@ -39,7 +39,7 @@ func TestModel(t *testing.T) {
 			}
 			m := &model{
 				fixture: newFixture(t, "id INT, p INT, n INT, doc STRING NOT NULL, note STRING", d), Rand: rand.New(rand.NewPCG(uint64(seed), 0)),
-				options: Options{Source: "db", Logged: seed%3 > 0}, small: seed%3 == 1, committed: map[string]row{},
+				options: TargetOptions{Source: "db", Logged: seed%3 > 0}, small: seed%3 == 1, committed: map[string]row{},
 			}
 			m.restart()
 			for range 400 {

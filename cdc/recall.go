@@ -9,6 +9,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -63,7 +64,7 @@ func (t *Target) noteDeparture(batch arrow.RecordBatch) {
 
 // inquiry asks for the departed key.
 func (d *departure) inquiry(l *layout) (*inquiry, error) {
-	key, err := l.lenient.Conform(mem, d.key)
+	key, err := schemaops.Conform(l.lenient, mem, d.key)
 	return &inquiry{encoded: d.encoded, key: columns.Row{Batch: key}}, err
 }
 

@@ -1,5 +1,3 @@
-// Package cdc applies another system's changes to a table. Its subpackages
-// connect PostgreSQL, Kafka and Pravega.
 package cdc
 
 import (
@@ -30,8 +28,8 @@ var mem = memory.NewGoAllocator()
 
 var errClosed = errs.Newf(errs.Closed, "the target is closed")
 
-// Options configures [Open].
-type Options struct {
+// TargetOptions configures [OpenTarget].
+type TargetOptions struct {
 	// Source is the name under which positions are stored; "" stores none.
 	Source string
 	// Logged takes the table's log, through which small units then go.
@@ -55,7 +53,7 @@ type Options struct {
 // takes nothing more: close it, open another, and resume from its Position.
 type Target struct {
 	table       *tablestore.Table
-	options     Options
+	options     TargetOptions
 	writer      *tablestore.Writer // nil unless Logged
 	layout      *layout
 	position    string
@@ -76,8 +74,8 @@ type Target struct {
 	step int
 }
 
-// Open prepares to write to a table. The Target must be closed.
-func Open(ctx context.Context, table *tablestore.Table, o Options) (t *Target, err error) {
+// OpenTarget prepares to write to a table. The Target must be closed.
+func OpenTarget(ctx context.Context, table *tablestore.Table, o TargetOptions) (t *Target, err error) {
 	t = &Target{table: table, options: o, loggedBytes: loggedBytes, step: firstStep}
 	if o.Logged {
 		if t.writer, err = table.Writer(ctx, o.Writer...); err != nil {

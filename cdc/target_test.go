@@ -2,7 +2,6 @@ package cdc
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +28,7 @@ func (f *fixture) commit(target *Target, changes ...change) {
 
 func TestSmallUnitsAreLogged(t *testing.T) {
 	f := newDocs(t)
-	target := f.open(Options{Source: "db", Logged: true})
+	target := f.open(TargetOptions{Source: "db", Logged: true})
 	target.loggedBytes = 10 << 10
 	f.commit(target, insert("1", "small"))
 	f.commit(target)
@@ -44,7 +43,7 @@ func TestSmallUnitsAreLogged(t *testing.T) {
 
 func TestSecondCopyIsRefused(t *testing.T) {
 	f := newDocs(t)
-	first, second := f.open(Options{Source: "db"}), f.open(Options{Source: "db"})
+	first, second := f.open(TargetOptions{Source: "db"}), f.open(TargetOptions{Source: "db"})
 	f.commit(first, insert("1", "first"))
 	f.check(f.write(second, insert("1", "second")))
 	if err := second.Commit(t.Context(), "."); !errors.Is(err, tablestore.ErrConflict) {
@@ -55,7 +54,7 @@ func TestSecondCopyIsRefused(t *testing.T) {
 
 func TestOldKeyOutlivesRestartAndCompaction(t *testing.T) {
 	f := newDocs(t)
-	first := f.open(Options{Source: "db"})
+	first := f.open(TargetOptions{Source: "db"})
 	f.commit(first, insert("1", "older"))
 	f.commit(first, update("1", "newer"))
 	f.commit(first, remove("1"))
@@ -63,13 +62,13 @@ func TestOldKeyOutlivesRestartAndCompaction(t *testing.T) {
 		f.commit(first, insert("3", "other"))
 	}
 	f.check(admin.Compact(t.Context(), f.table, admin.CompactOptions{Full: true}))
-	f.commit(f.open(Options{Source: "db"}), remove("1"), insert("2", unchanged))
+	f.commit(f.open(TargetOptions{Source: "db"}), remove("1"), insert("2", unchanged))
 	f.has(map[string]row{"2": insert("2", "newer").row, "3": insert("3", "other").row})
 }
 
 func TestChangesDeliveredAgain(t *testing.T) {
 	f := newDocs(t)
-	target := f.open(Options{Logged: true})
+	target := f.open(TargetOptions{Logged: true})
 	changes := []change{insert("1", "a"), update("1", unchanged), remove("1"), insert("2", unchanged), insert("1", "b"), insert("3", "c"), update("3", unchanged), remove("3")}
 	for from := range changes {
 		if changes[from].kind == schema.Insert && from > 0 && changes[from-1].kind == schema.Delete {
@@ -82,7 +81,7 @@ func TestChangesDeliveredAgain(t *testing.T) {
 
 func TestMissingValueIsNeverNull(t *testing.T) {
 	f := newDocs(t)
-	target := f.open(Options{})
+	target := f.open(TargetOptions{})
 	err := f.write(target, insert("1", "a"), update("2", unchanged))
 	if !errors.Is(err, tablestore.ErrInvalid) || !strings.Contains(err.Error(), `column "doc": the change of id=2`) {
 		t.Errorf("got %v", err)
@@ -93,7 +92,7 @@ func TestMissingValueIsNeverNull(t *testing.T) {
 	f.has(nil)
 
 	var rejected []string
-	target = f.open(Options{Reject: func(bad *format.Error) error {
+	target = f.open(TargetOptions{Reject: func(bad *format.Error) error {
 		rejected = append(rejected, bad.Record)
 		return nil
 	}})
@@ -106,7 +105,7 @@ func TestMissingValueIsNeverNull(t *testing.T) {
 
 func TestPaddedDelete(t *testing.T) {
 	f := newFixture(t, "id INT, day INT", schema.Definition{PrimaryKey: []string{"day", "id"}, PartitionBy: []string{"day"}})
-	target := f.open(Options{})
+	target := f.open(TargetOptions{})
 	zero, later := row{"id": "1", "day": "0"}, row{"id": "2", "day": "9"}
 	f.commit(target, change{schema.Insert, zero}, change{schema.Insert, later})
 	f.commit(target, change{schema.Delete, zero})
@@ -115,43 +114,14 @@ func TestPaddedDelete(t *testing.T) {
 	if err := f.write(target, padded); err == nil || !strings.Contains(err.Error(), "REPLICA IDENTITY") {
 		t.Errorf("got %v", err)
 	}
-	f.commit(f.open(Options{ExactKeys: true}), padded)
+	f.commit(f.open(TargetOptions{ExactKeys: true}), padded)
 	f.has(map[string]row{"2": later})
-}
-
-func TestEvolution(t *testing.T) {
-	s := must(schema.New(schema.Definition{PrimaryKey: []string{"id"}, Columns: must(schema.ParseColumns(
-		"id INT, n INT NOT NULL, price DECIMAL(10, 2), tags ARRAY<INT>, place ROW<x INT>, seen TIME(3)"))}))
-	for given, want := range map[string]string{
-		"ID SMALLINT, n INT, price DECIMAL(4, 1), tags ARRAY<TINYINT>, seen TIME(0)": "",
-		"n BIGINT":                         "n BIGINT NOT NULL",
-		"price DECIMAL(6, 4)":              "price DECIMAL(12, 4)",
-		"tags ARRAY<BIGINT>":               "tags ARRAY<BIGINT>",
-		"place ROW<x BIGINT, y INT>":       "place ROW<x BIGINT, y INT>",
-		"added STRING NOT NULL":            "added STRING",
-		"n STRING":                         `refused: column "n" is INT`,
-		"tags INT":                         `refused: column "tags"`,
-		"id BIGINT":                        `refused: widen column "id"`,
-		"added STRING, place ROW<x BYTES>": `refused: column "place.x"`,
-	} {
-		columns := must(schema.ParseColumns(given))
-		got := ""
-		if changes, err := Evolution(s, columns); err != nil {
-			got = "refused: " + err.Error()
-		} else if len(changes) > 0 {
-			next := must(s.Apply(changes...))
-			got = fmt.Sprint(columns[0].Name, " ", next.Fields[next.Index(columns[0].Name)].Type)
-		}
-		if got != want && (!strings.HasPrefix(want, "refused") || !strings.HasPrefix(got, want)) {
-			t.Errorf("%s gave %s, want %s", given, got, want)
-		}
-	}
 }
 
 // Many small values make the step long, and then one large value is repeated throughout it.
 func TestLargeUnchangedValueIsFilledInParts(t *testing.T) {
 	f := newDocs(t)
-	target, large := f.open(Options{Source: "db", Logged: true}), strings.Repeat("x", 1<<20)
+	target, large := f.open(TargetOptions{Source: "db", Logged: true}), strings.Repeat("x", 1<<20)
 	f.commit(target, insert("1", large))
 	target.step, target.loggedBytes = largestStep, 1<<30
 	changes := slices.Repeat([]change{update("1", unchanged)}, 10)

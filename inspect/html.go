@@ -33,13 +33,8 @@ var page = sync.OnceValue(func() *template.Template {
 func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
 
 // WriteHTML writes the report as one page, which has no script and loads nothing.
-func (r *Report) WriteHTML(w io.Writer) error { return r.execute(w, "page") }
-
-// WriteHTMLFragment writes the style sheet and the body of that page, for the body of another.
-func (r *Report) WriteHTMLFragment(w io.Writer) error { return r.execute(w, "fragment") }
-
-func (r *Report) execute(w io.Writer, name string) error {
-	return page().ExecuteTemplate(w, name, map[string]any{
+func (r *Report) WriteHTML(w io.Writer) error {
+	return page().Execute(w, map[string]any{
 		"Report": r, "Subtitle": r.subtitle(), "Time": clock(r.Time), "Figures": r.figures(), "Flow": r.flow(),
 		"BucketsNote": r.bucketsNote(), "Plots": r.plots(),
 	})

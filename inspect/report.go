@@ -1,20 +1,12 @@
 // Package inspect describes the state of a table, and draws it for a terminal
-// or as one HTML page. admin.Inspect, Files, Log and Verify return its types.
+// or as one HTML page. admin.Inspect, Consumers, Files, Log and Verify return
+// its types.
 //
 // The types hold keys and names as they are stored. Drawing escapes them, so
 // that they stay text.
 package inspect
 
 import "time"
-
-// Options narrows a Report.
-type Options struct {
-	// Where, if set, is a condition on partition columns. It narrows all but
-	// the log, the sources and the consumers.
-	Where string
-	// Buckets is how many buckets to describe one by one; 0 means 12.
-	Buckets int
-}
 
 // Report is a table's state at one moment.
 type Report struct {
@@ -81,15 +73,18 @@ type Log struct {
 	UnflushedSeconds float64 `json:"unflushed_seconds"`
 }
 
-// Consumer is how far a saved reader trails.
+// Consumer is what a stream has saved under a name, and how far it trails.
 type Consumer struct {
-	Name            string `json:"name"`
-	Snapshot        int64  `json:"snapshot"`
-	SnapshotsBehind int64  `json:"snapshots_behind"`
+	Name string `json:"name"`
+	// Snapshot is the oldest that the consumer needs, and that expiry keeps for it.
+	Snapshot int64 `json:"snapshot"`
+	// SnapshotsBehind counts the commits that it has not passed.
+	SnapshotsBehind int64 `json:"snapshots_behind"`
 	// LagSeconds is the age of the first logged write that it has not read or,
 	// if older, of the first commit that it has not passed.
-	LagSeconds float64   `json:"lag_seconds"`
-	Saved      time.Time `json:"saved"`
+	LagSeconds float64 `json:"lag_seconds"`
+	// Saved is when it last advanced.
+	Saved time.Time `json:"saved"`
 }
 
 // Advice is a problem and what to do about it.

@@ -88,7 +88,8 @@ func act[Result any](ctx context.Context, c *Client, name string, request any) (
 
 // Tables lists every table as "database.name", in order.
 func (c *Client) Tables(ctx context.Context) ([]string, error) {
-	return act[[]string](ctx, c, "tables", struct{}{})
+	answer, err := act[tablesAnswer](ctx, c, "tables", struct{}{})
+	return answer.Tables, err
 }
 
 // Describe returns a table's full name and present schema.
@@ -119,15 +120,18 @@ func (c *Client) Flush(ctx context.Context, table string) error {
 
 // Delete removes the rows that match a SQL condition and returns their number.
 func (c *Client) Delete(ctx context.Context, table, condition string) (int64, error) {
-	return act[int64](ctx, c, "delete", deleteRequest{table, condition})
+	answer, err := act[rowsAnswer](ctx, c, "delete", deleteRequest{table, condition})
+	return answer.Rows, err
 }
 
 // Count returns the number of rows that Scan would.
 func (c *Client) Count(ctx context.Context, q Query) (int64, error) {
-	return act[int64](ctx, c, "count", q)
+	answer, err := act[rowsAnswer](ctx, c, "count", q)
+	return answer.Rows, err
 }
 
 // SourcePosition returns how far a source has been applied (see [Advance]), or "" if it never was.
 func (c *Client) SourcePosition(ctx context.Context, table, source string) (string, error) {
-	return act[string](ctx, c, "position", sourceRequest{table, source})
+	answer, err := act[sourceAnswer](ctx, c, "source_position", sourceRequest{table, source})
+	return answer.Position, err
 }

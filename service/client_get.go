@@ -10,6 +10,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 )
 
@@ -61,7 +62,7 @@ func (c *Client) Get(ctx context.Context, table string, key ...any) (Row, error)
 		return Row{}, err
 	}
 	var fields []arrow.Field
-	for _, i := range d.Schema.Indexes(d.Schema.PrimaryKey) {
+	for _, i := range schemaops.Indexes(d.Schema, d.Schema.PrimaryKey) {
 		fields = append(fields, d.Schema.Arrow().Field(i))
 	}
 	s := arrow.NewSchema(fields, nil)

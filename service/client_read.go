@@ -62,9 +62,9 @@ type Changes struct {
 	Position tablestore.Position
 }
 
-// Subscribe is tablestore.Table.Stream through the service. It goes on across
+// Stream is tablestore.Table.Stream through the service. It goes on across
 // changes of the table's columns. An error is the last item.
-func (c *Client) Subscribe(ctx context.Context, s Subscription) iter.Seq2[Changes, error] {
+func (c *Client) Stream(ctx context.Context, s Subscription) iter.Seq2[Changes, error] {
 	return func(yield func(Changes, error) bool) {
 		err := errColumnsChanged
 		for errors.Is(err, errColumnsChanged) {

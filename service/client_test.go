@@ -19,7 +19,7 @@ func TestWriteScanAndLookUp(t *testing.T) {
 	r.ok(r.client.Flush(r.ctx, "t"))
 	r.put("b", 2)
 	r.equal(r.scanned(Query{}), "1,a;2,b;3,a;")
-	r.equal(r.scanned(Query{Columns: []string{"v"}, Where: "id > 1", Limit: 1}), "b;")
+	r.equal(r.scanned(Query{Columns: []string{"v"}, Where: "id > 1", Limit: new(int64(1))}), "b;")
 	r.equal(r.scanned(Query{Snapshot: new(int64(1))}), "1,a;2,a;3,a;")
 	r.equal(r.got("2"), "2,b;")
 	rows, found, err := r.client.Lookup(r.ctx, "default.t", pairs("", 3, 9))
@@ -60,17 +60,17 @@ func TestTransactionIsAllOrNothing(t *testing.T) {
 	begin := func(v string) *Txn {
 		txn, err := r.client.Begin(r.ctx, "t")
 		r.ok(err)
-		r.ok(txn.Write(pairs(v, 1)))
+		r.ok(txn.Write(r.ctx, pairs(v, 1)))
 		return txn
 	}
 	begin("aborted").Abort()
 	refused := begin("refused")
-	r.fails(errors.Join(refused.Write(pairs("", -1)), refused.Commit()), tablestore.ErrInvalid, "id")
+	r.fails(errors.Join(refused.Write(r.ctx, pairs("", -1)), refused.Commit(r.ctx)), tablestore.ErrInvalid, "id")
 	txn := begin("a")
-	r.ok(txn.Write(pairs("a", 2)))
+	r.ok(txn.Write(r.ctx, pairs("a", 2)))
 	r.until("only the last is open", func() bool { return len(r.server.requests) == 1 })
 	r.equal(r.scanned(Query{}), "")
-	r.ok(txn.Commit())
+	r.ok(txn.Commit(r.ctx))
 	r.equal(r.scanned(Query{}), "1,a;2,a;")
 }
 
@@ -98,7 +98,7 @@ func TestEachGetSeesItsOwnWrite(t *testing.T) {
 
 // changesOf returns a function that waits for the next rows, or the error.
 func (r *running) changesOf(s Subscription) func() (string, error) {
-	next, stop := iter.Pull2(r.client.Subscribe(r.ctx, s))
+	next, stop := iter.Pull2(r.client.Stream(r.ctx, s))
 	r.Cleanup(stop)
 	return func() (string, error) {
 		changes, err, _ := next()
@@ -134,7 +134,7 @@ func TestSubscriptionOutlivesAnAlter(t *testing.T) {
 func TestConsumerResumesAfterWhatItConfirmed(t *testing.T) {
 	r := start(t, Options{})
 	follow := func(until string) (text string) {
-		for changes, err := range r.client.Subscribe(r.ctx, Subscription{Table: "t", Consumer: "c", Once: true}) {
+		for changes, err := range r.client.Stream(r.ctx, Subscription{Table: "t", Consumer: "c", Once: true}) {
 			r.ok(err)
 			if text += spell(changes.Batch); text == until {
 				break

@@ -1,13 +1,16 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/errs"
@@ -45,29 +48,42 @@ func (c *Client) Begin(ctx context.Context, table string) (*Txn, error) {
 	return &Txn{put: p}, nil
 }
 
-// Write adds a batch with the schema of the first. One batch may bring
-// advances, which are stored at the commit. A batch that is refused fails the
-// transaction, at the latest in Commit.
-func (x *Txn) Write(batch arrow.RecordBatch, advances ...Advance) error {
+// Write adds a batch with the schema of the first. A batch that is refused, or
+// the end of ctx, fails the transaction, at the latest in Commit.
+func (x *Txn) Write(ctx context.Context, batch arrow.RecordBatch) error {
+	return x.send(ctx, batch, nil)
+}
+
+func (x *Txn) send(ctx context.Context, batch arrow.RecordBatch, advances []Advance) error {
 	if x.failure != nil {
 		return x.failure
 	}
+	defer context.AfterFunc(ctx, x.put.cancel)()
 	err := x.put.send(batch, advances)
 	if errors.Is(err, io.EOF) {
 		_, err = x.put.stream.Recv()
 	}
-	if x.failure = fromStatus(err); x.failure != nil {
+	if x.failure = cmp.Or(ctx.Err(), fromStatus(err)); x.failure != nil {
 		x.put.cancel()
 	}
 	return x.failure
 }
 
-// Commit makes the rows durable and visible, and ends the transaction whatever it returns.
-func (x *Txn) Commit() error {
+// Commit makes the rows durable and visible, together with the advances, and
+// ends the transaction whatever it returns.
+func (x *Txn) Commit(ctx context.Context, advances ...Advance) error {
 	defer x.Abort()
-	if x.failure != nil {
-		return x.failure
+	if err := cmp.Or(x.failure, ctx.Err()); err != nil {
+		return err
 	}
+	if len(advances) > 0 { // they travel as the metadata of a batch
+		empty := x.put.emptyBatch()
+		defer empty.Release()
+		if err := x.send(ctx, empty, advances); err != nil {
+			return err
+		}
+	}
+	defer context.AfterFunc(ctx, x.put.cancel)()
 	_, err := x.put.finish()
 	return err
 }
@@ -112,6 +128,13 @@ func (p *put) send(batch arrow.RecordBatch, advances []Advance) (err error) {
 		return errs.Newf(errs.Invalid, "the batches of a transaction must have one schema")
 	}
 	return err
+}
+
+// emptyBatch has no rows, and the columns of the batches so far, if any.
+func (p *put) emptyBatch() arrow.RecordBatch {
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, cmp.Or(p.out.schema, arrow.NewSchema(nil, nil)))
+	defer builder.Release()
+	return builder.NewRecordBatch()
 }
 
 // finish ends the client's side and waits for the receipt.

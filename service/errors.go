@@ -44,6 +44,7 @@ var kinds = []struct {
 	{ErrBusy, codes.Unavailable, "BUSY"},
 	{ErrUnavailable, codes.Unavailable, "UNAVAILABLE"},
 	{tablestore.ErrUnclear, codes.Unknown, "UNCLEAR"},
+	{tablestore.ErrDiverged, codes.DataLoss, "DIVERGED"},
 	{tablestore.ErrCorrupt, codes.DataLoss, "CORRUPT"},
 	{tablestore.ErrFenced, codes.Aborted, "FENCED"},
 	{tablestore.ErrConflict, codes.Aborted, "CONFLICT"},

@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/limits"
 )
@@ -62,7 +61,7 @@ func (f *flightService) GetFlightInfo(ctx context.Context, d *flight.FlightDescr
 			return nil, err
 		}
 	}
-	rows, err := f.scan(ctx, q)
+	rows, err := f.server.scan(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -78,21 +77,6 @@ func (f *flightService) GetSchema(ctx context.Context, d *flight.FlightDescripto
 	return &flight.SchemaResult{Schema: info.GetSchema()}, err
 }
 
-func (f *flightService) scan(ctx context.Context, q Query, more ...tablestore.ScanOption) (*tablestore.Rows, error) {
-	options, err := q.options()
-	if err != nil {
-		return nil, err
-	}
-	if err := f.server.checkMemory(); err != nil {
-		return nil, err
-	}
-	table, err := f.server.table(ctx, q.Table)
-	if err != nil {
-		return nil, err
-	}
-	return table.Scan(ctx, append(options, more...)...)
-}
-
 func (f *flightService) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
 	if !isJSON(ticket.Ticket) {
 		return f.FlightServer.DoGet(ticket, stream)
@@ -104,27 +88,13 @@ func (f *flightService) DoGet(ticket *flight.Ticket, stream flight.FlightService
 	if err := decodeRequest(ticket.Ticket, &q); err != nil {
 		return err
 	}
-	rows, err := f.scan(stream.Context(), q)
+	rows, err := f.server.scan(stream.Context(), q)
 	if err != nil {
 		return err
 	}
 	defer rows.Release()
 	out := flight.NewRecordWriter(stream, ipc.WithSchema(rows.Schema()))
-	for sent := int64(0); (q.Limit == 0 || sent < q.Limit) && rows.Next(); {
-		n := rows.RecordBatch().NumRows()
-		if q.Limit > 0 {
-			n = min(n, q.Limit-sent)
-		}
-		batch := rows.RecordBatch().NewSlice(0, n)
-		err := out.Write(batch)
-		batch.Release()
-		if err != nil {
-			return err
-		}
-		sent += n
-		f.server.counters.rowsScanned.Add(n)
-	}
-	if err := rows.Err(); err != nil {
+	if err := f.server.sendRows(rows, q.limit(), out.Write); err != nil {
 		return err
 	}
 	return out.Close()

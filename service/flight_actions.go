@@ -17,7 +17,7 @@ import (
 
 const actionPrefix = "tablestore."
 
-// action takes and gives JSON.
+// action takes and gives a JSON object, which may gain fields.
 type action struct {
 	help   string
 	writes bool
@@ -37,14 +37,14 @@ func newAction[Request any](help string, writes bool, run func(*flightService, c
 }
 
 var actions = map[string]action{
-	"tables":   newAction("List the tables.", false, (*flightService).listTables),
-	"describe": newAction(`Give the name and schema of {"table"}.`, false, (*flightService).describe),
-	"count":    newAction("Count the rows of a scan's ticket.", false, (*flightService).count),
-	"position": newAction(`Give the position of {"table", "source"}.`, false, (*flightService).sourcePosition),
-	"create":   newAction(`Create {"table", "schema"}, with a schema as describe gives it.`, true, (*flightService).create),
-	"drop":     newAction(`Drop {"table"}.`, true, (*flightService).drop),
-	"flush":    newAction(`Flush {"table"}.`, true, (*flightService).flush),
-	"delete":   newAction(`Delete the rows of {"table", "where"}, and count them.`, true, (*flightService).deleteRows),
+	"tables":          newAction("List the tables.", false, (*flightService).listTables),
+	"describe":        newAction(`Give the name and schema of {"table"}.`, false, (*flightService).describe),
+	"count":           newAction("Count the rows of a scan's ticket.", false, (*flightService).count),
+	"source_position": newAction(`Give the position of {"table", "source"}.`, false, (*flightService).sourcePosition),
+	"create":          newAction(`Create {"table", "schema"}, with a schema as describe gives it.`, true, (*flightService).create),
+	"drop":            newAction(`Drop {"table"}.`, true, (*flightService).drop),
+	"flush":           newAction(`Flush {"table"}.`, true, (*flightService).flush),
+	"delete":          newAction(`Delete the rows of {"table", "where"}, and count them.`, true, (*flightService).deleteRows),
 }
 
 type (
@@ -58,6 +58,15 @@ type (
 	deleteRequest struct {
 		Table string `json:"table"`
 		Where string `json:"where"`
+	}
+	tablesAnswer struct {
+		Tables []string `json:"tables"`
+	}
+	rowsAnswer struct {
+		Rows int64 `json:"rows"`
+	}
+	sourceAnswer struct {
+		Position string `json:"position"`
 	}
 )
 
@@ -101,7 +110,7 @@ func (f *flightService) DoAction(request *flight.Action, stream flight.FlightSer
 
 func (f *flightService) listTables(ctx context.Context, _ struct{}) (any, error) {
 	names, err := f.server.warehouse.Tables(ctx)
-	return append([]string{}, names...), err
+	return tablesAnswer{append([]string{}, names...)}, err
 }
 
 func (f *flightService) describe(ctx context.Context, r tableRequest) (any, error) {
@@ -117,18 +126,16 @@ func (f *flightService) count(ctx context.Context, q Query) (any, error) {
 	if q.Sorted = false; len(q.Columns) == 0 {
 		more = append(more, tablestore.Columns())
 	}
-	rows, err := f.scan(ctx, q, more...)
+	rows, err := f.server.scan(ctx, q, more...)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Release()
 	var count int64
-	for rows.Next() {
-		if count += rows.RecordBatch().NumRows(); q.Limit > 0 && count >= q.Limit {
-			return q.Limit, nil
-		}
+	for count < q.limit() && rows.Next() {
+		count += rows.RecordBatch().NumRows()
 	}
-	return count, rows.Err()
+	return rowsAnswer{min(count, q.limit())}, rows.Err()
 }
 
 func (f *flightService) sourcePosition(ctx context.Context, r sourceRequest) (any, error) {
@@ -136,7 +143,8 @@ func (f *flightService) sourcePosition(ctx context.Context, r sourceRequest) (an
 	if err != nil {
 		return nil, err
 	}
-	return table.SourcePosition(ctx, r.Source)
+	position, err := table.SourcePosition(ctx, r.Source)
+	return sourceAnswer{position}, err
 }
 
 // logOption names a broker, which a client must not make the server connect to.
@@ -160,7 +168,7 @@ func (f *flightService) create(ctx context.Context, d Description) (any, error) 
 }
 
 func (f *flightService) drop(ctx context.Context, r tableRequest) (any, error) {
-	return nil, f.server.warehouse.DropTable(ctx, r.Table)
+	return struct{}{}, f.server.warehouse.DropTable(ctx, r.Table)
 }
 
 func (f *flightService) flush(ctx context.Context, r tableRequest) (any, error) {
@@ -168,7 +176,7 @@ func (f *flightService) flush(ctx context.Context, r tableRequest) (any, error) 
 	if err != nil {
 		return nil, err
 	}
-	return nil, table.Flush(ctx)
+	return struct{}{}, table.Flush(ctx)
 }
 
 func (f *flightService) deleteRows(ctx context.Context, r deleteRequest) (any, error) {
@@ -179,5 +187,6 @@ func (f *flightService) deleteRows(ctx context.Context, r deleteRequest) (any, e
 	if err != nil {
 		return nil, err
 	}
-	return table.Delete(ctx, r.Where)
+	rows, err := table.Delete(ctx, r.Where)
+	return rowsAnswer{rows}, err
 }

@@ -83,6 +83,9 @@ func (f *flightService) putTransaction(name string, first *flight.FlightData, st
 				return err
 			}
 		}
+		if batch.NumRows() == 0 && batch.NumCols() == 0 { // it only brings advances
+			return nil
+		}
 		rows += batch.NumRows()
 		return txn.Write(ctx, batch)
 	})

@@ -24,7 +24,7 @@ func (s *Server) httpHandler() http.Handler {
 		"/page.js":                   {get: showPageScript},
 		"/metrics":                   {get: s.metricsRoute()},
 		"/v1/tables":                 {get: s.showTables},
-		"/v1/tables/{table}":         {get: s.showSchema},
+		"/v1/tables/{table}":         {get: s.showDescription},
 		"/v1/tables/{table}/inspect": {get: s.showReport},
 		"/v1/tables/{table}/rows":    {get: s.getRows, post: s.postRows},
 		"/v1/tables/{table}/row":     {get: s.getRow},

@@ -21,7 +21,7 @@ const (
 )
 
 func (s *Server) getChanges(w http.ResponseWriter, r *http.Request) error {
-	table, query, err := s.tableInPath(r, "from", "where", "columns", "changelog", "once")
+	table, query, err := s.tableInPath(r, "from", "where", "columns", "before_images", "once")
 	if err != nil {
 		return err
 	}
@@ -59,16 +59,16 @@ func (s *Server) getChanges(w http.ResponseWriter, r *http.Request) error {
 }
 
 func streamInQuery(query url.Values) ([]tablestore.StreamOption, error) {
-	changelog := query.Get("changelog")
-	if changelog != "" && changelog != "upsert" && changelog != "all" {
-		return nil, refuse(http.StatusBadRequest, "unknown changelog %.100q: use upsert or all", changelog)
+	beforeImages, err := switchIn(query, "before_images")
+	if err != nil {
+		return nil, err
 	}
 	once, err := switchIn(query, "once")
 	if err != nil {
 		return nil, err
 	}
 	options, err := Subscription{
-		Columns: listIn(query, "columns"), Where: query.Get("where"), From: query.Get("from"), BeforeImages: changelog == "all", Once: once,
+		Columns: listIn(query, "columns"), Where: query.Get("where"), From: query.Get("from"), BeforeImages: beforeImages, Once: once,
 	}.options()
 	return append(options, tablestore.EveryPosition()), err
 }

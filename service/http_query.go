@@ -1,7 +1,6 @@
 package service
 
 import (
-	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -31,16 +30,16 @@ func parameters(r *http.Request, known ...string) (url.Values, error) {
 	return query, nil
 }
 
-// countIn returns a whole number from 0 up, or the greatest if it is absent.
-func countIn(query url.Values, name string) (int64, error) {
+// countIn returns a whole number from 0 up, or nil if it is absent.
+func countIn(query url.Values, name string) (*int64, error) {
 	if !query.Has(name) {
-		return math.MaxInt64, nil
+		return nil, nil
 	}
 	n, err := strconv.ParseUint(query.Get(name), 10, 63)
 	if err != nil {
-		return 0, refuse(http.StatusBadRequest, "%s needs a whole number from 0 up, not %.100q", name, query.Get(name))
+		return nil, refuse(http.StatusBadRequest, "%s needs a whole number from 0 up, not %.100q", name, query.Get(name))
 	}
-	return int64(n), nil
+	return new(int64(n)), nil
 }
 
 // listIn reads names with commas between them.

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,7 +11,6 @@ import (
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/format/jsonl"
-	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -27,15 +25,15 @@ func (s *Server) showTables(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, map[string][]string{"tables": append([]string{}, names...)})
+	return writeJSON(w, http.StatusOK, tablesAnswer{append([]string{}, names...)})
 }
 
-func (s *Server) showSchema(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) showDescription(w http.ResponseWriter, r *http.Request) error {
 	table, _, err := s.tableInPath(r)
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, table.Schema())
+	return writeJSON(w, http.StatusOK, Description{table.Name(), table.Schema()})
 }
 
 func (s *Server) showReport(w http.ResponseWriter, r *http.Request) error {
@@ -43,7 +41,7 @@ func (s *Server) showReport(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	report, err := admin.Inspect(r.Context(), table, inspect.Options{Where: query.Get("where")})
+	report, err := admin.Inspect(r.Context(), table, admin.InspectOptions{Where: query.Get("where")})
 	if err != nil {
 		return err
 	}
@@ -93,57 +91,38 @@ func keyInQuery(r *http.Request, s *schema.Schema) ([]any, error) {
 }
 
 func (s *Server) getRows(w http.ResponseWriter, r *http.Request) error {
-	if err := s.checkMemory(); err != nil {
-		return err
-	}
-	table, query, err := s.tableInPath(r, "where", "columns", "sorted", "limit", "snapshot", "tag", "as_of")
+	q, err := queryOf(r)
 	if err != nil {
 		return err
 	}
-	options, err := scanInQuery(query)
-	if err != nil {
-		return err
-	}
-	left, err := countIn(query, "limit")
-	if err != nil {
-		return err
-	}
-	rows, err := table.Scan(r.Context(), options...)
+	rows, err := s.scan(r.Context(), q)
 	if err != nil {
 		return err
 	}
 	defer rows.Release()
 	w.Header().Set("Content-Type", jsonLines)
-	out := jsonl.NewWriter(w, rows.Schema())
-	for left > 0 && rows.Next() {
-		batch := rows.RecordBatch().NewSlice(0, min(left, rows.RecordBatch().NumRows()))
-		left -= batch.NumRows()
-		s.counters.rowsScanned.Add(batch.NumRows())
-		err := out.Write(batch)
-		batch.Release()
-		if err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+	return s.sendRows(rows, q.limit(), jsonl.NewWriter(w, rows.Schema()).Write)
 }
 
-func scanInQuery(query url.Values) (_ []tablestore.ScanOption, err error) {
-	q := Query{Columns: listIn(query, "columns"), Where: query.Get("where"), Tag: query.Get("tag")}
-	if q.Sorted, err = switchIn(query, "sorted"); err != nil {
-		return nil, err
+func queryOf(r *http.Request) (Query, error) {
+	query, err := parameters(r, "where", "columns", "sorted", "limit", "snapshot", "tag", "as_of")
+	if err != nil {
+		return Query{}, err
 	}
-	if query.Has("snapshot") {
-		id, err := countIn(query, "snapshot")
-		if err != nil {
-			return nil, err
-		}
-		q.Snapshot = &id
+	q := Query{Table: r.PathValue("table"), Columns: listIn(query, "columns"), Where: query.Get("where"), Tag: query.Get("tag")}
+	if q.Sorted, err = switchIn(query, "sorted"); err != nil {
+		return q, err
+	}
+	if q.Limit, err = countIn(query, "limit"); err != nil {
+		return q, err
+	}
+	if q.Snapshot, err = countIn(query, "snapshot"); err != nil {
+		return q, err
 	}
 	if query.Has("as_of") {
 		if q.AsOf, err = value.ParseInstant([]byte(query.Get("as_of"))); err != nil {
-			return nil, refuse(http.StatusBadRequest, "as_of: %v", err)
+			return q, refuse(http.StatusBadRequest, "as_of: %v", err)
 		}
 	}
-	return q.options()
+	return q, nil
 }

@@ -110,9 +110,9 @@ func orderLines(rows, noteBytes int) string {
 func TestHTTPRoutes(t *testing.T) {
 	s := openSite(t, Options{})
 	s.create("shop.blobs", "day DATE, k BYTES", "day", "k")
-	s.expect("POST "+ordersPath+"/rows", orderLines(4, 1)+`{"id":0,"_op":"-D"}`, 200, `{"rows":5,"position":"`)
-	s.expect("POST "+ordersPath+"/rows", "", 200, `{"rows":0}`)
-	s.expect("POST /v1/tables/shop.blobs/rows", `{"day":"2024-03-01","k":"+/8="}`, 200, `"rows":1`)
+	s.expect("POST "+ordersPath+"/rows", orderLines(4, 1)+`{"id":0,"_op":"-D"}`, 200, `{"acked":5,"position":"`)
+	s.expect("POST "+ordersPath+"/rows", "", 200, `{"acked":0}`)
+	s.expect("POST /v1/tables/shop.blobs/rows", `{"day":"2024-03-01","k":"+/8="}`, 200, `"acked":1`)
 	if got := s.expect("GET "+ordersPath+"/rows?sorted&columns=id&limit=1&where=id%3E1", "", 200, ""); got != "{\"id\":2}\n" {
 		t.Errorf("the scan gave %q", got)
 	}
@@ -164,7 +164,7 @@ func TestHTTPPostIsAllOrNothing(t *testing.T) {
 	if got := s.expect("GET "+ordersPath+"/rows", "", 200, ""); got != "" {
 		t.Errorf("refused requests left %.100s", got)
 	}
-	s.expect("POST "+ordersPath+"/rows", severalBatches, 200, `"rows":3000`)
+	s.expect("POST "+ordersPath+"/rows", severalBatches, 200, `"acked":3000`)
 	if s.expect("GET "+ordersPath+"/rows?sorted", "", 200, "") != severalBatches {
 		t.Error("the rows differ from those posted")
 	}

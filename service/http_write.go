@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/jsonl"
 	"github.com/tablestore/tablestore/internal/columns"
@@ -35,13 +34,10 @@ func (s *Server) postRows(w http.ResponseWriter, r *http.Request) error {
 	} else if err != nil {
 		return err
 	}
-	var answer struct {
-		Rows     int64               `json:"rows"`
-		Position tablestore.Position `json:"position,omitempty"`
-	}
+	answer := receipt{Acked: new(int64)}
 	if batch != nil {
 		defer batch.Release()
-		answer.Rows = batch.NumRows()
+		*answer.Acked = batch.NumRows()
 		_ = control.SetReadDeadline(time.Time{}) // or its passing would cancel the write
 		if answer.Position, err = s.write(r.Context(), table.Name(), batch); err != nil {
 			return err

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/tablestore/tablestore/admin"
-	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/printable"
 )
 
@@ -62,14 +61,22 @@ func (s *Server) draw(ctx context.Context, p *livePage) error {
 		return err
 	}
 	p.Table = table.Name()
-	report, err := admin.Inspect(ctx, table, inspect.Options{})
+	report, err := admin.Inspect(ctx, table, admin.InspectOptions{})
 	if err != nil {
 		return err
 	}
 	var drawn strings.Builder
-	err = report.WriteHTMLFragment(&drawn)
-	p.Report = template.HTML(drawn.String())
+	err = report.WriteHTML(&drawn)
+	page := drawn.String()
+	p.Report = template.HTML("<style>" + element(page, "style") + "</style>" + element(page, "body"))
 	return err
+}
+
+// element returns what is within a tag of a report's page, where all stored text is escaped.
+func element(page, tag string) string {
+	_, rest, _ := strings.Cut(page, "<"+tag+">")
+	inner, _, _ := strings.Cut(rest, "</"+tag+">")
+	return inner
 }
 
 func showPageScript(w http.ResponseWriter, _ *http.Request) error {

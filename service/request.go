@@ -3,6 +3,7 @@ package service
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -22,8 +23,8 @@ type Query struct {
 	Where string `json:"where,omitempty"`
 	// Sorted orders the rows by primary key.
 	Sorted bool `json:"sorted,omitempty"`
-	// Limit, unless 0, is the most rows to return.
-	Limit int64 `json:"limit,omitempty"`
+	// Limit, if set, is the most rows to return.
+	Limit *int64 `json:"limit,omitempty"`
 
 	// At most one of these chooses a point in the past.
 	Snapshot *int64    `json:"snapshot,omitempty"`
@@ -108,6 +109,13 @@ func selection(columns []string, where string) (options []tablestore.ReadOption)
 	return options
 }
 
+func (q Query) limit() int64 {
+	if q.Limit == nil {
+		return math.MaxInt64
+	}
+	return *q.Limit
+}
+
 func (q Query) options() ([]tablestore.ScanOption, error) {
 	var options []tablestore.ScanOption
 	if q.Snapshot != nil {
@@ -122,8 +130,8 @@ func (q Query) options() ([]tablestore.ScanOption, error) {
 	if len(options) > 1 {
 		return nil, errs.Newf(errs.Invalid, "give only one of snapshot, tag and as_of")
 	}
-	if q.Limit < 0 {
-		return nil, errs.Newf(errs.Invalid, "the limit %d is negative", q.Limit)
+	if q.limit() < 0 {
+		return nil, errs.Newf(errs.Invalid, "the limit %d is negative", q.limit())
 	}
 	for _, option := range selection(q.Columns, q.Where) {
 		options = append(options, option)

@@ -47,8 +47,8 @@ type Options struct {
 	// StallTimeout ends a request whose client takes no data for so long, or
 	// sends none in a transaction; 0 means a minute.
 	StallTimeout time.Duration
-	// WriterOptions are given to each writer that the server opens.
-	WriterOptions []tablestore.WriterOption
+	// Writer says how the tables' logs are claimed.
+	Writer []tablestore.WriterOption
 	// SQL opens a session for Flight SQL. Without it, Flight SQL lists the
 	// catalog and refuses statements.
 	SQL func(context.Context) (SQLSession, error)
@@ -56,7 +56,8 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// SQLSession runs statements for one client.
+// SQLSession runs statements for one client. A few lines fit a confined session
+// of package sql to it, which this package does not import, since that links DuckDB.
 type SQLSession interface {
 	// Execute runs one statement. rows is nil if it gives none, and otherwise the caller's to release.
 	Execute(ctx context.Context, statement string, args ...any) (rows array.RecordReader, affected int64, err error)

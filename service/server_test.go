@@ -57,7 +57,7 @@ func TestReadOnly(t *testing.T) {
 	txn, err := r.client.Begin(r.ctx, "t")
 	r.ok(err)
 	for _, err := range []error{
-		txn.Commit(), failure(r.client.Write(r.ctx, "t", pairs("a", 1))), failure(r.client.Delete(r.ctx, "t", "id > 0")),
+		txn.Commit(r.ctx), failure(r.client.Write(r.ctx, "t", pairs("a", 1))), failure(r.client.Delete(r.ctx, "t", "id > 0")),
 		r.client.DropTable(r.ctx, "t"), r.client.Flush(r.ctx, "t"), failure(r.client.CreateTable(r.ctx, "u", r.definition("id INT"))),
 		failure(r.changesOf(Subscription{Table: "t", Consumer: "c"})()),
 	} {
@@ -85,12 +85,12 @@ func TestStuckClientsAreDropped(t *testing.T) {
 	r.ok(failure(r.changesOf(Subscription{Table: "t"})()))
 	txn, err := r.client.Begin(r.ctx, "t")
 	r.ok(err)
-	r.ok(txn.Write(pairs("never", 99)))
+	r.ok(txn.Write(r.ctx, pairs("never", 99)))
 	for id := range int64(6) { // more than the subscriber's window, which it does not read
 		r.put(strings.Repeat("x", streamWindowBytes), id)
 	}
 	r.until("both are dropped", func() bool { return len(r.server.requests) == 0 })
-	r.fails(txn.Commit(), context.DeadlineExceeded, "stalled")
+	r.fails(txn.Commit(r.ctx), context.DeadlineExceeded, "stalled")
 	r.fails(failure(r.client.Get(r.ctx, "t", 99)), ErrNoRow, "")
 }
 
@@ -146,7 +146,7 @@ func TestStopDrainsAndFlushes(t *testing.T) {
 		_, err = next()
 	}
 	r.fails(err, ErrUnavailable, "stopping")
-	r.ok(errors.Join(txn.Write(pairs("b", 2)), txn.Commit(), <-stopped))
+	r.ok(errors.Join(txn.Write(r.ctx, pairs("b", 2)), txn.Commit(r.ctx), <-stopped))
 
 	r.serve(r.flightAddress, Options{})
 	r.until("the client is back", func() bool { return failure(r.client.Tables(r.ctx)) == nil })

@@ -127,7 +127,7 @@ func (s *Server) write(ctx context.Context, name string, batch arrow.RecordBatch
 		return "", err
 	}
 	err = s.withTable(ctx, name, func(t *servedTable) error {
-		writer, err := t.openWriter(ctx, s.options.WriterOptions)
+		writer, err := t.openWriter(ctx, s.options.Writer)
 		if err != nil {
 			return err
 		}

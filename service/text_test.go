@@ -16,7 +16,7 @@ import (
 
 func TestNamesThatWouldEscapeAreRefused(t *testing.T) {
 	s := openSite(t, Options{})
-	s.expect("POST "+ordersPath+"/rows", orderLines(1, 1), 200, `"rows":1`)
+	s.expect("POST "+ordersPath+"/rows", orderLines(1, 1), 200, `"acked":1`)
 	client, err := Dial(s.flight, ClientOptions{})
 	s.check(err)
 	defer func() { s.check(client.Close()) }()
@@ -26,7 +26,7 @@ func TestNamesThatWouldEscapeAreRefused(t *testing.T) {
 		s.expect("POST /v1/tables/"+escaped+".t/rows", orderLines(1, 1), 400, "not a table name")
 		s.expect("GET "+ordersPath+"/rows?tag="+escaped, "", 400, "tag name")
 		var last error
-		for _, last = range client.Subscribe(t.Context(), Subscription{Table: "orders", Consumer: name, Once: true}) {
+		for _, last = range client.Stream(t.Context(), Subscription{Table: "orders", Consumer: name, Once: true}) {
 		}
 		if _, err := client.Scan(t.Context(), Query{Table: name}); !errors.Is(err, tablestore.ErrInvalid) || !errors.Is(last, tablestore.ErrInvalid) {
 			t.Errorf("%q gave %v as a table, and %v as a consumer", name, err, last)

@@ -24,7 +24,7 @@ type Options struct {
 	Confined bool
 	// ReadOnly refuses the statements that change a warehouse.
 	ReadOnly bool
-	// MemoryBytes bounds DuckDB's memory; 0 means the default.
+	// MemoryBytes bounds DuckDB's memory; 0 leaves that to DuckDB.
 	MemoryBytes int64
 }
 
@@ -63,11 +63,11 @@ type scope struct {
 
 // Open starts a session in the database "default" of a warehouse, which stays
 // the caller's to close.
-func Open(ctx context.Context, wh *tablestore.Warehouse, o Options) (*Session, error) {
-	if o.MemoryBytes < 0 {
+func Open(ctx context.Context, warehouse *tablestore.Warehouse, options Options) (*Session, error) {
+	if options.MemoryBytes < 0 {
 		return nil, invalid("MemoryBytes cannot be negative")
 	}
-	return newSession(ctx, wh, o, newEngine(o)), nil
+	return newSession(ctx, warehouse, options, newEngine(options)), nil
 }
 
 // Fork starts a fresh session with the same warehouse and options, whose queries

@@ -46,8 +46,8 @@ func (t *topic) sinkSettings(table, consumer string) (s sinkSettings, err error)
 		return s, err
 	}
 	switch mode := cmp.Or(params["transactional"], "false"); {
-	case mode == "false" && params["id"]+params["transaction-timeout"] != "":
-		return s, errs.Newf(errs.Invalid, "Kafka URL: id and transaction-timeout need transactional=true")
+	case mode == "false" && params["id"]+params["transaction_timeout"] != "":
+		return s, errs.Newf(errs.Invalid, "Kafka URL: id and transaction_timeout need transactional=true")
 	case mode == "false":
 		return s, nil
 	case mode != "true":
@@ -56,7 +56,7 @@ func (t *topic) sinkSettings(table, consumer string) (s sinkSettings, err error)
 		return s, errs.Newf(errs.Invalid, "a transactional sink needs a consumer's name")
 	}
 	s.id = cmp.Or(params["id"], "tablestore:"+table+":"+consumer+":"+t.name)
-	s.transactionTimeout, err = t.duration("transaction-timeout", 15*time.Minute) // the most that brokers allow by default
+	s.transactionTimeout, err = t.duration("transaction_timeout", 15*time.Minute) // the most that brokers allow by default
 	return s, err
 }
 

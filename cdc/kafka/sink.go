@@ -6,37 +6,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/internal/broker"
-	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/errs"
 )
-
-// SinkOptions configure [Send].
-type SinkOptions struct {
-	// Codec writes the messages. It is required.
-	Codec format.Codec
-	// Consumer is the name under which the table keeps the sink's progress. A
-	// transactional sink needs one.
-	Consumer string
-	// Stream chooses the start, rows, columns and end. The columns must include
-	// the primary key. Debezium's events need [tablestore.BeforeImages].
-	Stream []tablestore.StreamOption
-}
 
 // Send writes a table's changes to a topic, which it creates if need be, until
 // ctx or the stream ends. It returns how many messages were delivered.
 //
 // Delivery is at least once. With transactional=true in the URL it is exactly
 // once, and a sink that a newer one displaces fails with [tablestore.ErrFenced].
-func Send(ctx context.Context, table *tablestore.Table, url string, o SinkOptions) (messages int64, err error) {
-	if o.Codec == nil {
+func Send(ctx context.Context, table *tablestore.Table, url string, options cdc.SendOptions) (messages int64, err error) {
+	if options.Codec == nil {
 		return 0, errs.Newf(errs.Invalid, "a Kafka sink needs a Codec")
 	}
-	t, err := parse(url, "transactional", "transaction-timeout", "id", "partitions", "replicas")
+	t, err := parse(url, "transactional", "transaction_timeout", "id", "partitions", "replicas")
 	if err != nil {
 		return 0, err
 	}
-	settings, err := t.sinkSettings(table.Name(), o.Consumer)
+	settings, err := t.sinkSettings(table.Name(), options.Consumer)
 	if err != nil {
 		return 0, err
 	}
@@ -50,7 +38,7 @@ func Send(ctx context.Context, table *tablestore.Table, url string, o SinkOption
 	}
 	defer p.client.Close()
 	sink := broker.Sink[*kgo.Record]{
-		Codec: o.Codec, Consumer: o.Consumer, Stream: o.Stream, Timeout: t.timeout, Named: t.named,
+		SendOptions: options, Timeout: t.timeout, Named: t.named,
 		Record: p.record, Send: p.send, Settle: p.settle, Abort: p.abort,
 	}
 	if p.transactional() {

@@ -10,41 +10,22 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/internal/broker"
-	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/schema"
 )
 
-// SourceOptions configure [OpenSource].
-type SourceOptions struct {
-	// Codec reads the messages. It is required.
-	Codec format.Codec
-	// Once stops at the end that the topic had when reading began.
-	Once bool
-	// Evolve adds and widens columns as the messages need.
-	Evolve bool
-	// ExactKeys is as in cdc.Options. Leave it false for Debezium's events.
-	ExactKeys bool
-	// Reject receives each bad message. If nil, a bad message ends the load.
-	Reject func(*format.Error) error
-	// BeforeCommit, if set, runs before offsets are stored: the time to make
-	// rejected messages durable.
-	BeforeCommit func() error
-	// Writer says how the table's log is claimed.
-	Writer []tablestore.WriterOption
-}
-
 // Source reads one topic. It is not safe for concurrent use.
 type Source struct {
 	topic   *topic
-	options SourceOptions
+	options cdc.SourceOptions
 	start   position // for a table that has not read the topic before
 }
 
 // OpenSource connects to a topic, which must exist.
-func OpenSource(ctx context.Context, url string, o SourceOptions) (*Source, error) {
-	if o.Codec == nil {
+func OpenSource(ctx context.Context, url string, options cdc.SourceOptions) (*Source, error) {
+	if options.Codec == nil {
 		return nil, errs.Newf(errs.Invalid, "a Kafka source needs a Codec")
 	}
 	t, err := parse(url, "start", "source")
@@ -58,7 +39,7 @@ func OpenSource(ctx context.Context, url string, o SourceOptions) (*Source, erro
 	if err := t.connect(ctx); err != nil {
 		return nil, t.named(err)
 	}
-	s := &Source{topic: t, options: o}
+	s := &Source{topic: t, options: options}
 	if err := s.findStart(ctx, list); err != nil {
 		t.client.Close()
 		return nil, t.named(err)
@@ -115,10 +96,9 @@ func (s *Source) Load(ctx context.Context, table *tablestore.Table) (messages in
 }
 
 func (s *Source) source() broker.Source {
-	t, o := s.topic, s.options
+	t := s.topic
 	return broker.Source{
-		Name: t.name, Key: "kafka:" + cmp.Or(t.url.Params["source"], t.name), Named: t.named, Open: s.open,
-		Codec: o.Codec, Once: o.Once, Evolve: o.Evolve, ExactKeys: o.ExactKeys, Reject: o.Reject, BeforeCommit: o.BeforeCommit, Writer: o.Writer,
+		SourceOptions: s.options, Name: t.name, Key: "kafka:" + cmp.Or(t.url.Params["source"], t.name), Named: t.named, Open: s.open,
 	}
 }
 

@@ -58,7 +58,7 @@ func (p *producer) claim(ctx context.Context, resume bool) (position tablestore.
 		return admin.CommitAllOffsets(ctx, p.id, blank)
 	})
 	if errors.Is(err, kerr.InvalidTransactionTimeout) {
-		return "", errs.Newf(errs.Invalid, "transaction-timeout=%s is above the brokers' transaction.max.timeout.ms; give a lower one in the URL", p.transactionTimeout)
+		return "", errs.Newf(errs.Invalid, "transaction_timeout=%s is above the brokers' transaction.max.timeout.ms; give a lower one in the URL", p.transactionTimeout)
 	} else if err != nil {
 		return "", fmt.Errorf("cannot start transactions as %q: %w", p.id, err)
 	}
@@ -123,7 +123,7 @@ func (p *producer) explain(err error) error {
 	case !errors.Is(err, kerr.ProducerFenced) && !errors.Is(err, kerr.InvalidProducerEpoch):
 		return err
 	case !p.began.IsZero() && time.Since(p.began) >= p.transactionTimeout:
-		return fmt.Errorf("a change took longer to send than transaction-timeout=%s and was withdrawn; raise that, or send it without transactional=true: %w", p.transactionTimeout, err)
+		return fmt.Errorf("a change took longer to send than transaction_timeout=%s and was withdrawn; raise that, or send it without transactional=true: %w", p.transactionTimeout, err)
 	}
 	return errs.Newf(errs.Fenced, "a newer sink has taken over the transactional id %q", p.id)
 }

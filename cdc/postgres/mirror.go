@@ -1,9 +1,11 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,8 +41,8 @@ type MirrorOptions struct {
 	// Progress, if set, is called as the copy of a table starts, and its result
 	// as that ends. Any goroutine may call copied.
 	Progress func(table string, estimatedRows int64, copied func() int64) (done func())
-	// Notify, if set, is told of copies, schema changes and lost connections, from any goroutine.
-	Notify func(message string)
+	// Logger is told of copies, schema changes and lost connections; nil means slog.Default.
+	Logger *slog.Logger
 }
 
 const (
@@ -75,6 +77,7 @@ func newMirrorJob(warehouse *tablestore.Warehouse, url string, o MirrorOptions) 
 		source.config.RuntimeParams[name] = "0"
 	}
 	source.config.RuntimeParams["row_security"], source.config.RuntimeParams["jit"] = "off", "off"
+	o.Logger = cmp.Or(o.Logger, slog.Default())
 	j := &mirrorJob{
 		server: source, warehouse: warehouse, options: o, slot: o.Slot,
 		names: inSchema(o.Tables, 1), excludes: inSchema(o.ExcludeColumns, 2), recopy: inSchema(o.Recopy, 1),
@@ -107,9 +110,11 @@ func inSchema(names []string, dots int) []string {
 func (j *mirrorJob) recopies(name string) bool { return slices.Contains(j.recopy, name) }
 
 func (j *mirrorJob) note(format string, args ...any) {
-	if j.options.Notify != nil {
-		j.options.Notify(fmt.Sprintf(format, args...))
-	}
+	j.options.Logger.Info(fmt.Sprintf(format, args...))
+}
+
+func (j *mirrorJob) warn(format string, args ...any) {
+	j.options.Logger.Warn(fmt.Sprintf(format, args...))
 }
 
 var errNoTables = fmt.Errorf("%w: no table is named", tablestore.ErrInvalid)
@@ -150,7 +155,7 @@ func Mirror(ctx context.Context, warehouse *tablestore.Warehouse, url string, o 
 		case !passing || !j.started || o.Once && time.Since(working) > oncePatience:
 			return err
 		}
-		j.note("connecting again in %s: %v", pause, err)
+		j.warn("connecting again in %s: %v", pause, err)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

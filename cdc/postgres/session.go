@@ -125,7 +125,7 @@ func (s *mirrorSession) run(ctx context.Context) error {
 	}
 	if !s.started {
 		for _, slot := range s.facts.Idle {
-			s.note("warning: nothing reads slot %s, so it makes PostgreSQL keep its log; if its mirror has ended, run --teardown --slot %[1]s", slot)
+			s.warn("nothing reads slot %s, so it makes PostgreSQL keep its log; if its mirror has ended, run --teardown --slot %[1]s", slot)
 		}
 	}
 	var due []*mirroredTable

@@ -22,8 +22,8 @@ const (
 	sinkLastPause  = 10 * time.Second
 )
 
-// SinkOptions configures [Sink]. Only Consumer is required.
-type SinkOptions struct {
+// SendOptions configures [Send]. Only Consumer is required.
+type SendOptions struct {
 	// Consumer names the sink's position in PostgreSQL, and the consumer that
 	// holds back the table's expiry. Use one for each target.
 	Consumer string
@@ -45,53 +45,55 @@ type SinkOptions struct {
 	ReplaceBadText bool
 	// TruncateNanoseconds cuts timestamps to microseconds, except in keys.
 	TruncateNanoseconds bool
-	// Reject receives rows that PostgreSQL cannot take, and must have stored them
-	// when it returns. After a crash some may come again. If it is nil, such a
-	// row ends the sink with a *format.Error.
-	Reject func([]*format.Error) error
-	// Logger is warned of each retry. It may be nil.
+	// Reject receives each row that PostgreSQL cannot take. After a crash some
+	// may come again. If nil, such a row ends the sink with a *format.Error.
+	Reject func(*format.Error) error
+	// BeforeCommit, if set, runs before a position is stored: the time to make
+	// rejected rows durable.
+	BeforeCommit func() error
+	// Logger is warned of each retry; nil means slog.Default.
 	Logger *slog.Logger
 }
 
-// SinkResult counts what a sink has committed.
-type SinkResult struct {
+// SendResult counts what a sink has committed.
+type SendResult struct {
 	Target string // with its schema
 	// Changes includes those that a later one replaced, and those rejected.
 	Changes, Rejected int64
 }
 
-// Sink keeps a table in the PostgreSQL database at url equal to table, until ctx
+// Send keeps a table in the PostgreSQL database at url equal to table, until ctx
 // or the stream ends. It creates the target and follows changes of columns.
 //
 // Each transaction holds whole changes and the position after them, so a sink
 // that is started again repeats and misses nothing. A second sink with the same
 // target and consumer fails with [tablestore.ErrConflict].
-func Sink(ctx context.Context, table *tablestore.Table, url string, o SinkOptions) (SinkResult, error) {
+func Send(ctx context.Context, table *tablestore.Table, url string, o SendOptions) (SendResult, error) {
 	switch {
 	case o.Consumer == "":
-		return SinkResult{}, errs.Newf(errs.Invalid, "a PostgreSQL sink needs the name of a consumer")
+		return SendResult{}, errs.Newf(errs.Invalid, "a PostgreSQL sink needs the name of a consumer")
 	case o.BatchSize < 0 || o.BatchInterval < 0 || o.RetryFor < 0:
-		return SinkResult{}, errs.Newf(errs.Invalid, "a sink's batch size, batch interval and retry time cannot be negative")
+		return SendResult{}, errs.Newf(errs.Invalid, "a sink's batch size, batch interval and retry time cannot be negative")
 	}
 	server, err := parseServer(url)
 	if err != nil {
-		return SinkResult{}, err
+		return SendResult{}, err
 	}
 	o.Target = cmp.Or(o.Target, table.Name()[strings.IndexByte(table.Name(), '.')+1:])
 	o.BatchSize = cmp.Or(o.BatchSize, 20_000)
 	o.BatchInterval = cmp.Or(o.BatchInterval, 100*time.Millisecond)
 	o.RetryFor = cmp.Or(o.RetryFor, 10*time.Minute)
-	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	s := &sink{SinkOptions: o, table: table, server: server}
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	s := &sink{SendOptions: o, table: table, server: server}
 	err = s.run(ctx)
 	return s.result, err
 }
 
 type sink struct {
-	SinkOptions
+	SendOptions
 	table  *tablestore.Table
 	server *server
-	result SinkResult
+	result SendResult
 	// opened means that the target has been reached once. Until then a failure
 	// is more likely a mistake than an outage.
 	opened bool
@@ -280,7 +282,7 @@ func (s *sinkSession) add(ctx context.Context, step tablestore.Changes) (err err
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.target, err)
 		}
-		s.writer = newSinkWriter(s.target, step.Schema, columns, s.SinkOptions)
+		s.writer = newSinkWriter(s.target, step.Schema, columns, s.SendOptions)
 	}
 	s.reached = step.Position
 	s.changes += step.Batch.NumRows()
@@ -302,16 +304,26 @@ func (s *sinkSession) add(ctx context.Context, step tablestore.Changes) (err err
 
 func (s *sinkSession) flush(ctx context.Context) error {
 	bad, err := s.writer.flush(ctx)
-	if err != nil || len(bad) == 0 {
+	if err != nil {
 		return err
 	}
-	s.rejected += int64(len(bad))
-	return s.Reject(bad)
+	for _, row := range bad {
+		if err := s.Reject(row); err != nil {
+			return err
+		}
+		s.rejected++
+	}
+	return nil
 }
 
 func (s *sinkSession) commit(ctx context.Context) error {
 	if err := s.flush(ctx); err != nil {
 		return err
+	}
+	if s.BeforeCommit != nil {
+		if err := s.BeforeCommit(); err != nil {
+			return err
+		}
 	}
 	if err := s.target.commit(ctx, s.reached); err != nil {
 		return fmt.Errorf("%s: %w", s.target, err)

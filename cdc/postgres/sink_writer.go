@@ -28,7 +28,7 @@ type sinkWriter struct {
 	bad                    []*format.Error
 }
 
-func newSinkWriter(target *sinkTarget, s *schema.Schema, all []sinkColumn, o SinkOptions) *sinkWriter {
+func newSinkWriter(target *sinkTarget, s *schema.Schema, all []sinkColumn, o SendOptions) *sinkWriter {
 	w := &sinkWriter{target: target, schema: s, tolerant: o.Reject != nil}
 	w.pending = sinkPending{cells: make([]sinkCells, len(all)), faults: map[int32]sinkFault{}}
 	var names, values, updates, keyValues, matches []string

@@ -30,14 +30,14 @@ type mirroredTable struct {
 func (t *mirroredTable) open(ctx context.Context) (err error) {
 	// The lock in PostgreSQL keeps a second mirror out, so the name lets a restart on any host take the log.
 	writer := append([]tablestore.WriterOption{tablestore.WriterName("mirror " + t.slot)}, t.options.Writer...)
-	options := cdc.Options{Source: mirrorSource, Logged: true, Writer: writer, ExactKeys: true}
+	options := cdc.TargetOptions{Source: mirrorSource, Logged: true, Writer: writer, ExactKeys: true}
 	if t.options.Reject != nil {
 		options.Reject = func(bad *format.Error) error {
 			bad.File = t.name
 			return t.reject(bad)
 		}
 	}
-	if t.target, err = cdc.Open(ctx, t.table, options); err != nil {
+	if t.target, err = cdc.OpenTarget(ctx, t.table, options); err != nil {
 		return fmt.Errorf("%s: %w", t.name, err)
 	}
 	return nil

@@ -15,7 +15,12 @@ import (
 	"github.com/tablestore/tablestore/schema"
 )
 
-// pointerCodec fills a column with the pointer of each row's event.
+// PointerCodec returns a codec for [OpenSource] that also fills a STRING column
+// with each row's event pointer, in the text form of Pravega's Java client.
+func PointerCodec(codec format.Codec, column string) format.Codec {
+	return pointerCodec{codec, schema.Field{Name: column, Type: schema.Type{Kind: schema.VarChar, Length: schema.MaxLength}}}
+}
+
 type pointerCodec struct {
 	format.Codec
 	column schema.Field

@@ -6,33 +6,21 @@ import (
 	"strconv"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/internal/broker"
-	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
 const mostSegments = 1024
 
-// SinkOptions configure [Send].
-type SinkOptions struct {
-	// Codec writes the events. It is required. A message's key only routes it,
-	// so a tombstone is an error.
-	Codec format.Codec
-	// Consumer is the name under which the table keeps the sink's progress. A
-	// transactional sink needs one.
-	Consumer string
-	// Stream chooses the start, rows, columns and end. The columns must include
-	// the primary key. Debezium's events need [tablestore.BeforeImages].
-	Stream []tablestore.StreamOption
-}
-
 // Send writes a table's changes to a stream, which it creates if need be, until
-// ctx or the changes end. It returns how many events were delivered.
+// ctx or the changes end. It returns how many events were delivered. A
+// message's key only routes its event, so a tombstone is an error.
 //
 // Delivery is at least once. With transactional=true in the URL it is exactly
 // once, and a sink that a newer one displaces fails with [tablestore.ErrFenced].
-func Send(ctx context.Context, table *tablestore.Table, url string, o SinkOptions) (events int64, err error) {
-	if o.Codec == nil {
+func Send(ctx context.Context, table *tablestore.Table, url string, options cdc.SendOptions) (messages int64, err error) {
+	if options.Codec == nil {
 		return 0, errs.Newf(errs.Invalid, "a Pravega sink needs a Codec")
 	}
 	s, err := parse(url, "transactional", "id", "segments")
@@ -43,7 +31,7 @@ func Send(ctx context.Context, table *tablestore.Table, url string, o SinkOption
 	if err != nil || segments < 1 || segments > mostSegments {
 		return 0, badURL("segments must be a number from 1 to %d", mostSegments)
 	}
-	id, err := s.sinkID(table.Name(), o.Consumer)
+	id, err := s.sinkID(table.Name(), options.Consumer)
 	if err != nil {
 		return 0, err
 	}
@@ -62,7 +50,7 @@ func Send(ctx context.Context, table *tablestore.Table, url string, o SinkOption
 	if err != nil {
 		return 0, s.named(err)
 	}
-	sink := broker.Sink[event]{Codec: o.Codec, Consumer: o.Consumer, Stream: o.Stream, Timeout: s.timeout, Named: s.named, Record: newEvent}
+	sink := broker.Sink[event]{SendOptions: options, Timeout: s.timeout, Named: s.named, Record: newEvent}
 	if id == "" {
 		w := &writer{stream: s}
 		w.use(ranges)

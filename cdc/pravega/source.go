@@ -5,33 +5,11 @@ import (
 	"context"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/internal/broker"
-	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/schema"
 )
-
-// SourceOptions configure [OpenSource].
-type SourceOptions struct {
-	// Codec reads the events, as messages without keys. It is required.
-	Codec format.Codec
-	// Once stops at the end that each segment had when its reading began.
-	Once bool
-	// Evolve adds and widens columns as the events need.
-	Evolve bool
-	// ExactKeys is as in cdc.Options. Leave it false for Debezium's events.
-	ExactKeys bool
-	// PointerColumn, if set, names a STRING column for each row's event pointer,
-	// in the text form of Pravega's Java client.
-	PointerColumn string
-	// Reject receives each bad event. If nil, a bad event ends the load.
-	Reject func(*format.Error) error
-	// BeforeCommit, if set, runs before a position is stored: the time to make
-	// rejected events durable.
-	BeforeCommit func() error
-	// Writer says how the table's log is claimed.
-	Writer []tablestore.WriterOption
-}
 
 // Source reads one stream. It is not safe for concurrent use.
 type Source struct {
@@ -39,9 +17,11 @@ type Source struct {
 	source broker.Source
 }
 
-// OpenSource connects to a stream, which must exist.
-func OpenSource(ctx context.Context, url string, o SourceOptions) (*Source, error) {
-	if o.Codec == nil {
+// OpenSource connects to a stream, which must exist. Its events reach the codec
+// as messages without keys. With Once, each segment is read up to the end that
+// it had when its reading began.
+func OpenSource(ctx context.Context, url string, options cdc.SourceOptions) (*Source, error) {
+	if options.Codec == nil {
 		return nil, errs.Newf(errs.Invalid, "a Pravega source needs a Codec")
 	}
 	s, err := parse(url, "start", "source")
@@ -62,9 +42,6 @@ func OpenSource(ctx context.Context, url string, o SourceOptions) (*Source, erro
 		s.close()
 		return nil, s.named(errNoStream)
 	}
-	if o.PointerColumn != "" {
-		o.Codec = pointerCodec{o.Codec, schema.Field{Name: o.PointerColumn, Type: schema.Type{Kind: schema.VarChar, Length: schema.MaxLength}}}
-	}
 	var start string // found once, so that Load reads what Infer has seen
 	open := func(ctx context.Context, stored string) (broker.Reader, error) {
 		if stored == "" && start == "" {
@@ -78,11 +55,10 @@ func OpenSource(ctx context.Context, url string, o SourceOptions) (*Source, erro
 		if err != nil {
 			return nil, err
 		}
-		return s.newReader(ctx, from, o.Once), nil
+		return s.newReader(ctx, from, options.Once), nil
 	}
 	return &Source{s, broker.Source{
-		Name: s.path(), Key: "pravega:" + cmp.Or(s.parameters.Get("source"), s.path()), Named: s.named, Open: open,
-		Codec: o.Codec, Once: o.Once, Evolve: o.Evolve, ExactKeys: o.ExactKeys, Reject: o.Reject, BeforeCommit: o.BeforeCommit, Writer: o.Writer,
+		SourceOptions: options, Name: s.path(), Key: "pravega:" + cmp.Or(s.parameters.Get("source"), s.path()), Named: s.named, Open: open,
 	}}, nil
 }
 
@@ -97,6 +73,6 @@ func (s *Source) Infer(ctx context.Context) ([]schema.Field, error) { return s.s
 // it has committed, rejected ones too. It owns the table's log, and runs until
 // ctx ends, a sealed stream is drained or, with Once, it has caught up. A position
 // that the stream no longer holds is a [tablestore.ErrExpired].
-func (s *Source) Load(ctx context.Context, table *tablestore.Table) (events int64, err error) {
+func (s *Source) Load(ctx context.Context, table *tablestore.Table) (messages int64, err error) {
 	return s.source.Load(ctx, table)
 }

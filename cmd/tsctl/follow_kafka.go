@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/kafka"
 )
 
@@ -14,7 +15,7 @@ func sendToKafka(ctx context.Context, c *followCommand, table *tablestore.Table,
 	if err != nil {
 		return err
 	}
-	messages, err := kafka.Send(ctx, table, url, kafka.SinkOptions{Codec: codec, Consumer: c.consumer, Stream: options})
+	messages, err := kafka.Send(ctx, table, url, cdc.SendOptions{Codec: codec, Consumer: c.consumer, Stream: options})
 	if err != nil && (c.once || !interrupted(ctx, err)) {
 		return err
 	}

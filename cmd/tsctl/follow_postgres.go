@@ -13,7 +13,6 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/cdc/postgres"
-	"github.com/tablestore/tablestore/format"
 )
 
 func init() { sinks["postgres"], sinks["postgresql"] = sendToPostgres, sendToPostgres }
@@ -26,7 +25,7 @@ func sendToPostgres(ctx context.Context, c *followCommand, table *tablestore.Tab
 		hasRecordFlags(c.print.options.Records) || c.registry != (registryFlags{}):
 		return usagef("--output, its options, --registry and --changelog do not apply to --to postgres://")
 	}
-	s := postgresSink{SinkOptions: postgres.SinkOptions{Consumer: c.consumer, Stream: options, Logger: slog.New(slog.NewTextHandler(c.stderr, nil))}}
+	s := postgresSink{SendOptions: postgres.SendOptions{Consumer: c.consumer, Stream: options, Logger: slog.New(slog.NewTextHandler(c.stderr, nil))}}
 	if location, err = s.takeParameters(location); err != nil {
 		return err
 	}
@@ -35,9 +34,9 @@ func sendToPostgres(ctx context.Context, c *followCommand, table *tablestore.Tab
 			return fmt.Errorf("--rejects: %w", err)
 		}
 		defer func() { err = errors.Join(err, s.rejects.close()) }()
-		s.Reject = s.reject
+		s.Reject, s.BeforeCommit = s.rejects.add, s.rejects.sync
 	}
-	sent, err := postgres.Sink(ctx, table, location, s.SinkOptions)
+	sent, err := postgres.Send(ctx, table, location, s.SendOptions)
 	if err != nil && (c.once || !interrupted(ctx, err)) {
 		return err
 	}
@@ -53,17 +52,8 @@ func sendToPostgres(ctx context.Context, c *followCommand, table *tablestore.Tab
 }
 
 type postgresSink struct {
-	postgres.SinkOptions
+	postgres.SendOptions
 	rejects *rejectsFile
-}
-
-func (s *postgresSink) reject(rows []*format.Error) error {
-	for _, bad := range rows {
-		if err := s.rejects.add(bad); err != nil {
-			return err
-		}
-	}
-	return s.rejects.sync()
 }
 
 // takeParameters returns the URL without the sink's own parameters. The others

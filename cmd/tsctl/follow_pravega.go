@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/pravega"
 )
 
@@ -14,7 +15,7 @@ func sendToPravega(ctx context.Context, c *followCommand, table *tablestore.Tabl
 	if err != nil {
 		return err
 	}
-	events, err := pravega.Send(ctx, table, url, pravega.SinkOptions{Codec: codec, Consumer: c.consumer, Stream: options})
+	events, err := pravega.Send(ctx, table, url, cdc.SendOptions{Codec: codec, Consumer: c.consumer, Stream: options})
 	if err != nil && (c.once || !interrupted(ctx, err)) {
 		return err
 	}

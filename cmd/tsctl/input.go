@@ -141,8 +141,8 @@ func (a *app) warnOfText(in *input, columns []schema.Field) {
 }
 
 // targetOptions are those of the target that takes the input.
-func (in *input) targetOptions() cdc.Options {
-	return cdc.Options{ExactKeys: in.flags.exactKeys(), Reject: func(bad *format.Error) error {
+func (in *input) targetOptions() cdc.TargetOptions {
+	return cdc.TargetOptions{ExactKeys: in.flags.exactKeys(), Reject: func(bad *format.Error) error {
 		if paths := in.Paths(); len(paths) == 1 && paths[0] != "-" {
 			bad.File = paths[0]
 		}

@@ -52,7 +52,7 @@ func (c *inspectCommand) run(ctx context.Context, table *tablestore.Table, _ []s
 	if err != nil {
 		return err
 	}
-	report, err := admin.Inspect(ctx, table, inspect.Options{Where: allEqual(partition), Buckets: c.buckets})
+	report, err := admin.Inspect(ctx, table, admin.InspectOptions{Where: allEqual(partition), Buckets: c.buckets})
 	switch {
 	case err != nil:
 		return err

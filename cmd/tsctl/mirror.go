@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -121,11 +122,26 @@ func (c *mirrorCommand) settleOptions() error {
 	if c.takeover {
 		o.Writer = append(o.Writer, tablestore.Takeover())
 	}
-	o.Notify = func(message string) { c.note("%s", oneLine(message)) }
+	o.Logger = slog.New(noteHandler{c.app})
 	o.Progress = func(table string, rows int64, copied func() int64) func() {
 		return c.progress(work{label: "copying " + table, total: rows, done: copied, rows: true})
 	}
 	return err
+}
+
+// noteHandler prints a mirror's log, which is whole sentences, as notes.
+type noteHandler struct{ *app }
+
+func (noteHandler) Enabled(context.Context, slog.Level) bool { return true }
+func (h noteHandler) WithAttrs([]slog.Attr) slog.Handler     { return h }
+func (h noteHandler) WithGroup(string) slog.Handler          { return h }
+
+func (h noteHandler) Handle(_ context.Context, r slog.Record) error {
+	if r.Level >= slog.LevelWarn {
+		r.Message = "warning: " + r.Message
+	}
+	h.note("%s", oneLine(r.Message))
+	return nil
 }
 
 // openRejects appends, since the rows that an earlier run set aside will not come again.

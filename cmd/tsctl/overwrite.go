@@ -77,7 +77,7 @@ func (c *overwriteCommand) run(ctx context.Context, table *tablestore.Table, inp
 }
 
 func (c *overwriteCommand) replace(ctx context.Context, table *tablestore.Table, partition []pair, in *input) (rows int64, err error) {
-	target, err := cdc.Open(ctx, table, in.targetOptions())
+	target, err := cdc.OpenTarget(ctx, table, in.targetOptions())
 	if err != nil {
 		return 0, err
 	}

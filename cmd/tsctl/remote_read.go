@@ -22,7 +22,7 @@ func (f *readFlags) condition() string {
 }
 
 func (c *scanCommand) query(table string) (q service.Query, err error) {
-	q = service.Query{Table: table, Columns: trimmed(c.read.columns), Where: c.read.condition(), Sorted: c.sorted, Limit: max(1, int64(c.limit))}
+	q = service.Query{Table: table, Columns: trimmed(c.read.columns), Where: c.read.condition(), Sorted: c.sorted, Limit: new(int64(c.limit))}
 	switch given := c.from.cmd.Flags().Changed; {
 	case given("snapshot"):
 		q.Snapshot = new(int64(c.from.snapshot))
@@ -45,7 +45,7 @@ func (c *scanCommand) runRemote(ctx context.Context, client *service.Client, arg
 	if c.count {
 		count, err := client.Count(ctx, q)
 		if err == nil {
-			_, err = fmt.Fprintln(c.stdout, min(count, int64(c.limit)))
+			_, err = fmt.Fprintln(c.stdout, count)
 		}
 		return err
 	}
@@ -102,7 +102,7 @@ func (c *followCommand) runRemote(ctx context.Context, client *service.Client, a
 	}
 	c.print.of(table)
 	return c.follow(ctx, table, func(yield func(tablestore.Changes, error) bool) {
-		for changes, err := range client.Subscribe(ctx, s) {
+		for changes, err := range client.Stream(ctx, s) {
 			if err == nil && changes.Batch.NumRows() == 0 {
 				continue
 			}

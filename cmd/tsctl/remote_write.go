@@ -41,7 +41,7 @@ func (c *writeCommand) runRemote(ctx context.Context, client *service.Client, ar
 	rows, err := from.send(ctx, client, table)
 	if err != nil {
 		if ctx := context.WithoutCancel(ctx); created {
-			if rows, unknown := client.Count(ctx, service.Query{Table: table.Name(), Limit: 1}); unknown != nil || rows == 0 && client.DropTable(ctx, table.Name()) != nil {
+			if rows, unknown := client.Count(ctx, service.Query{Table: table.Name(), Limit: new(int64(1))}); unknown != nil || rows == 0 && client.DropTable(ctx, table.Name()) != nil {
 				return fmt.Errorf("%w; the new table %s remains", err, table.Name())
 			}
 		}
@@ -89,12 +89,12 @@ func (f fileSource) send(ctx context.Context, client *service.Client, table remo
 	}
 	defer txn.Abort()
 	defer f.command.progress(f.work("writing"))()
-	rows, err := f.each(table.Schema(), whole(func(batch arrow.RecordBatch) error { return txn.Write(batch) }), nil)
+	rows, err := f.each(table.Schema(), whole(func(batch arrow.RecordBatch) error { return txn.Write(ctx, batch) }), nil)
 	// Ctrl-C also ends the program that feeds a pipe, which looks like the input's end.
 	if err = cmp.Or(err, f.rejects.sync(), ctx.Err()); err != nil {
 		return 0, err
 	}
-	return rows, txn.Commit()
+	return rows, txn.Commit(ctx)
 }
 
 // sendLogged lets Ctrl-C end the input, but not the write in progress.

@@ -89,7 +89,7 @@ func (c *serveCommand) configure() (err error) {
 		}
 		o.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	}
-	o.WriterOptions = c.claim.options()
+	o.Writer = c.claim.options()
 	o.Logger = slog.New(slog.NewTextHandler(c.stderr, nil))
 	return nil
 }

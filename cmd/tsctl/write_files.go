@@ -53,7 +53,7 @@ func (f fileSource) load(ctx context.Context, table *tablestore.Table) error {
 }
 
 func (f fileSource) transact(ctx context.Context, table *tablestore.Table) (rows int64, err error) {
-	target, err := cdc.Open(ctx, table, f.targetOptions())
+	target, err := cdc.OpenTarget(ctx, table, f.targetOptions())
 	if err != nil {
 		return 0, err
 	}
@@ -70,7 +70,7 @@ func (f fileSource) transact(ctx context.Context, table *tablestore.Table) (rows
 func (f fileSource) stream(ctx context.Context, table *tablestore.Table) (int64, error) {
 	options := f.targetOptions()
 	options.Logged, options.Writer = true, f.command.claim.options()
-	target, err := cdc.Open(ctx, table, options)
+	target, err := cdc.OpenTarget(ctx, table, options)
 	if errors.Is(err, tablestore.ErrConflict) && !f.command.claim.takeover {
 		err = fmt.Errorf("%w; stop that writer, or leave out --stream, or on an object store add --takeover", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/kafka"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -31,7 +32,7 @@ func openKafka(ctx context.Context, c *writeCommand, url string) (source, error)
 		return nil, err
 	}
 	s := &brokerSource{command: c}
-	o := kafka.SourceOptions{Codec: codec, Once: c.once, Evolve: c.input.evolve, ExactKeys: c.input.exactKeys(), Writer: c.claim.options()}
+	o := cdc.SourceOptions{Codec: codec, Once: c.once, Evolve: c.input.evolve, ExactKeys: c.input.exactKeys(), Writer: c.claim.options()}
 	if c.input.rejects != "" {
 		if s.rejects, err = appendRejects(c.input.rejects); err != nil {
 			return nil, fmt.Errorf("--rejects: %w", err)

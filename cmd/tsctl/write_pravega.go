@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/pravega"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -21,8 +22,11 @@ func openPravega(ctx context.Context, c *writeCommand, url string) (source, erro
 	if err != nil {
 		return nil, err
 	}
+	if pointer != "" {
+		codec = pravega.PointerCodec(codec, pointer)
+	}
 	s := &brokerSource{command: c}
-	o := pravega.SourceOptions{Codec: codec, Once: c.once, Evolve: c.input.evolve, ExactKeys: c.input.exactKeys(), PointerColumn: pointer, Writer: c.claim.options()}
+	o := cdc.SourceOptions{Codec: codec, Once: c.once, Evolve: c.input.evolve, ExactKeys: c.input.exactKeys(), Writer: c.claim.options()}
 	if c.input.rejects != "" {
 		if s.rejects, err = appendRejects(c.input.rejects); err != nil {
 			return nil, fmt.Errorf("--rejects: %w", err)

@@ -33,7 +33,7 @@ func TestCurl(t *testing.T) {
 	expect("401", "token", "/v1/tables")
 	expect("200", "default.orders", "/v1/tables", bearer)
 	expect("200", "<h1>default.orders</h1>", "/", "--user", "me:"+token)
-	expect("200", `"rows":2`, orders+"/rows", bearer, "--data-binary", seventh+`{"id":8,"total":1}`)
+	expect("200", `"acked":2`, orders+"/rows", bearer, "--data-binary", seventh+`{"id":8,"total":1}`)
 	expect("400", `"line":2,"column":"total"`, orders+"/rows", bearer, "--data-binary", `{"id":9,"total":99}`+"\n"+`{"id":10,"total":"much"}`)
 	if got := expect("200", "", orders+"/rows", bearer, "--get", "--data-urlencode", "where=total > 10"); got != seventh {
 		t.Errorf("the scan gave %s", got)

@@ -154,7 +154,7 @@ func sameCells(t *testing.T, s *schema.Schema, got, want []harness.Row) {
 func fill(t *testing.T, warehouse *tablestore.Warehouse, name string, columns []schema.Field, write func(*cdc.Target)) *tablestore.Table {
 	table, err := warehouse.CreateTable(t.Context(), name, schema.Definition{Columns: columns, PrimaryKey: []string{"id"}})
 	harness.Check(t, err)
-	target, err := cdc.Open(t.Context(), table, cdc.Options{})
+	target, err := cdc.OpenTarget(t.Context(), table, cdc.TargetOptions{})
 	harness.Check(t, err)
 	defer func() { harness.Check(t, target.Close(context.Background())) }()
 	write(target)

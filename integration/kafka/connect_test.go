@@ -27,7 +27,7 @@ func TestWrongAddressesAndParameters(t *testing.T) {
 	f.start("write", "t", f.url+"?group=g").ends(1, `unknown parameter "group"`)
 	f.start("write", "t", f.url, "--format", "csv").ends(2, "jsonl")
 	f.start("follow", "t", "--to", f.url+"?transactional=true").ends(1, "consumer")
-	f.start("follow", "t", "--to", f.url+"?transactional=true&transaction-timeout=2h", "--consumer", "c").ends(1, "transaction.max.timeout.ms")
+	f.start("follow", "t", "--to", f.url+"?transactional=true&transaction_timeout=2h", "--consumer", "c").ends(1, "transaction.max.timeout.ms")
 }
 
 func TestTLSAndSASL(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -37,14 +38,25 @@ func setUp(t *testing.T, statements ...string) *fixture {
 	t.Parallel()
 	f := &fixture{T: t, url: harness.Postgres(t), dir: t.TempDir()}
 	f.conn, f.warehouse = harness.Connect(t, f.url), harness.Open(t, f.dir)
-	f.options = postgres.MirrorOptions{Tables: []string{"t"}, Notify: func(message string) {
-		f.mutex.Lock()
-		defer f.mutex.Unlock()
-		t.Log(message)
-		f.notes = append(f.notes, message)
-	}}
+	f.options = postgres.MirrorOptions{Tables: []string{"t"}, Logger: slog.New(noteHandler{slog.DiscardHandler, f})}
 	f.sql(statements...)
 	return f
+}
+
+// noteHandler keeps what the mirror logs.
+type noteHandler struct {
+	slog.Handler
+	f *fixture
+}
+
+func (noteHandler) Enabled(context.Context, slog.Level) bool { return true }
+
+func (h noteHandler) Handle(_ context.Context, r slog.Record) error {
+	h.f.mutex.Lock()
+	defer h.f.mutex.Unlock()
+	h.f.Log(r.Message)
+	h.f.notes = append(h.f.notes, r.Message)
+	return nil
 }
 
 // sql runs each text as a transaction.

@@ -77,7 +77,7 @@ func TestPartitionsThatWouldMissChangesAreRefused(t *testing.T) {
 func TestServerThatWentBackInTimeIsRefused(t *testing.T) {
 	f := setUp(t, simple)
 	f.once()
-	target, err := cdc.Open(t.Context(), f.table("t"), cdc.Options{Source: "postgres", Logged: true})
+	target, err := cdc.OpenTarget(t.Context(), f.table("t"), cdc.TargetOptions{Source: "postgres", Logged: true})
 	harness.Check(t, err)
 	harness.Check(t, target.Commit(t.Context(), regexp.MustCompile(`"lsn":\d+`).ReplaceAllString(target.Position(), `"lsn":1000000000000000`)))
 	harness.Check(t, target.Close(t.Context()))

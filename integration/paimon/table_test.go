@@ -9,6 +9,7 @@ import (
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/integration/internal/harness"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -56,7 +57,7 @@ func (x *table) rows() []harness.Row { return slices.Collect(maps.Values(x.live)
 
 func (x *table) project(row harness.Row, columns []string) string {
 	var cells harness.Row
-	for _, i := range x.Schema().Indexes(columns) {
+	for _, i := range schemaops.Indexes(x.Schema(), columns) {
 		cells = append(cells, row[i])
 	}
 	return cells.String()
@@ -76,7 +77,7 @@ func (x *table) changes(n int, kinds ...schema.RowKind) []harness.Change {
 		}
 		if len(x.written) > 0 && x.random.IntN(2) == 0 {
 			earlier := harness.Pick(x.random, x.written...).Row
-			for _, column := range x.Schema().Indexes(x.key) {
+			for _, column := range schemaops.Indexes(x.Schema(), x.key) {
 				row[column] = earlier[column]
 			}
 		}

@@ -14,7 +14,9 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/admin"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/format"
+	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
@@ -30,9 +32,7 @@ const (
 
 // Sink sends a table's changes through a producer of records R.
 type Sink[R any] struct {
-	Codec    format.Codec
-	Consumer string
-	Stream   []tablestore.StreamOption
+	cdc.SendOptions
 	// Timeout is how long a Send and its Settle may take.
 	Timeout time.Duration
 	// Named puts the destination's address before an error, unless that is nil.
@@ -94,7 +94,7 @@ func (s *sink[R]) resume(ctx context.Context) (tablestore.Position, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.Claim(ctx, slices.ContainsFunc(consumers, func(c admin.Consumer) bool { return c.Name == s.Consumer }))
+	return s.Claim(ctx, slices.ContainsFunc(consumers, func(c inspect.Consumer) bool { return c.Name == s.Consumer }))
 }
 
 func (s *sink[R]) run(parent context.Context) error {

@@ -40,18 +40,13 @@ type Reader interface {
 
 // Source applies a Reader's messages to a table.
 type Source struct {
+	cdc.SourceOptions
 	// Name is the topic's or stream's, and Key that of the stored position.
 	Name, Key string
 	// Named puts the broker's address before an error, unless that is nil.
 	Named func(error) error
 	// Open reads from a stored position, or from the start if that is "".
 	Open func(ctx context.Context, position string) (Reader, error)
-
-	Codec                   format.Codec
-	Once, Evolve, ExactKeys bool
-	Reject                  func(*format.Error) error
-	BeforeCommit            func() error
-	Writer                  []tablestore.WriterOption
 }
 
 // Infer returns columns that hold the first messages.
@@ -91,7 +86,7 @@ func (s Source) sample(ctx context.Context) (sample []format.Message, err error)
 // many it has committed.
 func (s Source) Load(ctx context.Context, table *tablestore.Table) (messages int64, err error) {
 	l := &load{Source: s}
-	l.target, err = cdc.Open(ctx, table, cdc.Options{Source: s.Key, Logged: true, Writer: s.Writer, ExactKeys: s.ExactKeys, Reject: l.rejectRow})
+	l.target, err = cdc.OpenTarget(ctx, table, cdc.TargetOptions{Source: s.Key, Logged: true, Writer: s.Writer, ExactKeys: s.ExactKeys, Reject: l.rejectRow})
 	if err != nil {
 		return 0, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/admin"
+	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/integration/internal/harness"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -61,7 +62,7 @@ func followsOurCommits(f *fixture) {
 	if !eventually(func() bool {
 		consumers, err := admin.Consumers(f.Context(), x.Table)
 		harness.Check(f, err)
-		return slices.ContainsFunc(consumers, func(c admin.Consumer) bool { return c.Name == "job" && c.Snapshot > 2 })
+		return slices.ContainsFunc(consumers, func(c inspect.Consumer) bool { return c.Name == "job" && c.Snapshot > 2 })
 	}) {
 		f.Error("we do not see Flink's consumer advance")
 	}

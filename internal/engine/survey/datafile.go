@@ -15,6 +15,7 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/keys"
 	"github.com/tablestore/tablestore/internal/manifest"
+	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/sst"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -87,7 +88,7 @@ type rowCheck struct {
 }
 
 func checkRows(ctx context.Context, r *sst.Reader, s *schema.Schema, f *manifest.File) error {
-	columns, place := s.Indexes(s.PrimaryKey), map[string]int{}
+	columns, place := schemaops.Indexes(s, s.PrimaryKey), map[string]int{}
 	for i, name := range s.PrimaryKey {
 		place[name] = i
 	}

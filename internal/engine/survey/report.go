@@ -32,20 +32,20 @@ type tree struct {
 }
 
 // Report describes the table from its metadata and log. It reads no data file.
-func Report(ctx context.Context, t *view.Table, o inspect.Options) (*inspect.Report, error) {
-	if o.Buckets < 0 {
-		return nil, errs.Newf(errs.Invalid, "cannot describe %d buckets", o.Buckets)
+func Report(ctx context.Context, t *view.Table, where string, buckets int) (*inspect.Report, error) {
+	if buckets < 0 {
+		return nil, errs.Newf(errs.Invalid, "cannot describe %d buckets", buckets)
 	}
-	s, err := newScope(ctx, t, o.Where)
+	s, err := newScope(ctx, t, where)
 	if err != nil {
 		return nil, err
 	}
 	r := &inspect.Report{
-		Table: t.Name, Where: o.Where, Time: time.Now().UTC().Truncate(time.Millisecond), Snapshot: s.Version.ID, Sources: s.SourcesOver(s.Version.Sources),
-		Levels: []inspect.Level{}, Buckets: []inspect.Bucket{}, Consumers: []inspect.Consumer{},
+		Table: t.Name, Where: where, Time: time.Now().UTC().Truncate(time.Millisecond), Snapshot: s.Version.ID, Sources: s.SourcesOver(s.Version.Sources),
+		Levels: []inspect.Level{}, Buckets: []inspect.Bucket{},
 	}
 	trees := measure(r, s.partitions())
-	for _, tree := range trees[:min(len(trees), cmp.Or(o.Buckets, defaultBuckets))] {
+	for _, tree := range trees[:min(len(trees), cmp.Or(buckets, defaultBuckets))] {
 		bucket, err := s.describe(tree)
 		if err != nil {
 			return nil, err
@@ -58,9 +58,10 @@ func Report(ctx context.Context, t *view.Table, o inspect.Options) (*inspect.Rep
 	if err := addLog(ctx, t, s.View, r); err != nil {
 		return nil, err
 	}
-	if err := addConsumers(ctx, t, s.View, r); err != nil {
+	if r.Consumers, err = Consumers(ctx, t, s.View, r.Time); err != nil {
 		return nil, err
 	}
+	slices.SortStableFunc(r.Consumers, func(a, b inspect.Consumer) int { return cmp.Compare(b.LagSeconds, a.LagSeconds) })
 	r.Advice = advise(r, s, trees)
 	return r, nil
 }
@@ -190,30 +191,31 @@ func unlessExpired(err error) error {
 	return err
 }
 
-func addConsumers(ctx context.Context, t *view.Table, v *view.View, r *inspect.Report) error {
+// Consumers tells how far each saved consumer trails a view, in the order of their names.
+func Consumers(ctx context.Context, t *view.Table, v *view.View, now time.Time) ([]inspect.Consumer, error) {
 	saved, err := t.Meta.Consumers(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	consumers := []inspect.Consumer{}
 	for _, c := range saved {
 		next := c.Snapshot // another engine saves the snapshot that it wants next
 		consumer := inspect.Consumer{Name: c.Name, Snapshot: c.Snapshot, Saved: c.Updated}
 		if offset, ours := stream.SavedOffset(c); ours {
-			if consumer.LagSeconds, err = frameAge(ctx, t, offset, v.Offset, r.Time); err != nil {
-				return err
+			if consumer.LagSeconds, err = frameAge(ctx, t, offset, v.Offset, now); err != nil {
+				return nil, err
 			}
 			next++
 		}
 		if next = max(next, 1); next <= v.Version.ID {
 			consumer.SnapshotsBehind = v.Version.ID - next + 1
 			if snap, err := t.Meta.Snapshot(ctx, next); err == nil {
-				consumer.LagSeconds = max(consumer.LagSeconds, r.Time.Sub(snap.Time).Seconds())
+				consumer.LagSeconds = max(consumer.LagSeconds, now.Sub(snap.Time).Seconds())
 			} else if unlessExpired(err) != nil {
-				return err
+				return nil, err
 			}
 		}
-		r.Consumers = append(r.Consumers, consumer)
+		consumers = append(consumers, consumer)
 	}
-	slices.SortStableFunc(r.Consumers, func(a, b inspect.Consumer) int { return cmp.Compare(b.LagSeconds, a.LagSeconds) })
-	return nil
+	return consumers, nil
 }

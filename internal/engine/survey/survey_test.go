@@ -80,7 +80,7 @@ func TestReportAgreesWithTheFiles(t *testing.T) {
 		f.commit(f.rows("eu"))
 	}
 	f.commit(f.rows("us"))
-	r := must(admin.Inspect(t.Context(), f.Table, inspect.Options{Buckets: 3}))
+	r := must(admin.Inspect(t.Context(), f.Table, admin.InspectOptions{Buckets: 3}))
 	if want := (inspect.Amplification{Read: 2.5, ReadMax: 4, Write: 1, Space: r.Amplification.Space}); r.Amplification != want || want.Space < 2 {
 		t.Errorf("amplification is %+v", r.Amplification)
 	}
@@ -89,7 +89,7 @@ func TestReportAgreesWithTheFiles(t *testing.T) {
 	}
 	before := r.Size
 	check(admin.Compact(t.Context(), f.Table, admin.CompactOptions{Full: true}))
-	r = must(admin.Inspect(t.Context(), f.Table, inspect.Options{}))
+	r = must(admin.Inspect(t.Context(), f.Table, admin.InspectOptions{}))
 	var listed inspect.Size
 	for file, err := range admin.Files(t.Context(), f.Table, admin.FilesOptions{}) {
 		check(err)
@@ -101,7 +101,7 @@ func TestReportAgreesWithTheFiles(t *testing.T) {
 	if a := r.Amplification; a.Read != 1 || a.Space != 1 || a.Write <= 1 || len(r.Advice) != 0 {
 		t.Errorf("after compaction: %+v, %+v", a, r.Advice)
 	}
-	if us := must(admin.Inspect(t.Context(), f.Table, inspect.Options{Where: "region = 'us'"})); us.Files != 2 || us.History[3].Files != 0 {
+	if us := must(admin.Inspect(t.Context(), f.Table, admin.InspectOptions{Where: "region = 'us'"})); us.Files != 2 || us.History[3].Files != 0 {
 		t.Errorf("one partition: %+v", us)
 	}
 }
@@ -109,7 +109,7 @@ func TestReportAgreesWithTheFiles(t *testing.T) {
 func TestKeysStayText(t *testing.T) {
 	f := newFixture(t, nil)
 	f.commit([]order{{"<script>", "\x1b[2J\u202e<img>", 1}})
-	r := must(admin.Inspect(t.Context(), f.Table, inspect.Options{}))
+	r := must(admin.Inspect(t.Context(), f.Table, admin.InspectOptions{}))
 	var text, page bytes.Buffer
 	check(r.WriteText(&text))
 	check(r.WriteHTML(&page))
