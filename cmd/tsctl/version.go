@@ -8,6 +8,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// storedFormat is the tablestore.format-version of the snapshots that this
+// program writes. testdata/version.txtar compares the two.
+const storedFormat = 1
+
+// stamp is set by scripts/dist.sh, through the linker.
+var stamp string
+
 func init() { register(groupOther, newVersion) }
 
 func newVersion(a *app) *cobra.Command {
@@ -24,11 +31,23 @@ func newVersion(a *app) *cobra.Command {
 	}
 }
 
-// version is the tag or commit that the Go toolchain stamped into the program.
+// version describes the build, for "tsctl version" and --version alike.
 func version() string {
-	module := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		module = info.Main.Version
+	queries := "built in"
+	if !hasDuckDB {
+		queries = "not built in (they need cgo)"
 	}
-	return fmt.Sprintf("%s %s %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s %s %s/%s\nSQL queries: %s\nstored format: %d",
+		sourceVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH, queries, storedFormat)
+}
+
+// sourceVersion names the source by tag or commit, with "+dirty" if it was modified.
+func sourceVersion() string {
+	if stamp != "" {
+		return stamp
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }
