@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tablestore/tablestore"
-	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -27,8 +24,8 @@ type Order struct {
 }
 
 // openOrders returns a table of three orders.
-func openOrders(ctx context.Context, options ...tablestore.Option) (*tablestore.Warehouse, *tablestore.Table) {
-	wh := must(tablestore.Open(ctx, "mem://", options...))
+func openOrders(ctx context.Context) (*tablestore.Warehouse, *tablestore.Table) {
+	wh := must(tablestore.Open(ctx, "mem://"))
 	table := must(wh.CreateTable(ctx, "orders", schema.Definition{
 		Columns:    must(tablestore.ColumnsOf[Order]()),
 		PrimaryKey: []string{"id"},
@@ -184,8 +181,9 @@ func ExampleTable_Begin() {
 	defer txn.Abort()
 	check(orders.Delete(ctx, txn, Order{ID: 1}, Order{ID: 2}))
 	check(orders.Upsert(ctx, txn, Order{4, "Di", "8.25"}))
-	fmt.Println(must(table.Count(ctx)))
+	fmt.Println(must(table.Count(ctx))) // still the old rows
 	check(txn.Commit(ctx))
+
 	fmt.Println(must(table.Count(ctx)))
 	// Output:
 	// 3
@@ -202,7 +200,7 @@ func ExampleTable_Overwrite() {
 
 	txn := must(table.Overwrite(ctx))
 	defer txn.Abort()
-	check(orders.Upsert(ctx, w, Order{4, "Di", "8.25"}))
+	check(orders.Upsert(ctx, w, Order{4, "Di", "8.25"})) // logged meanwhile, so it survives
 	var kept []Order
 	for order, err := range orders.ScanTxn(ctx, txn, tablestore.Where("total > 100")) {
 		check(err)
@@ -242,13 +240,55 @@ func ExampleAdvance() {
 	// Output: true offset-2
 }
 
-func ExampleTable_Metrics() {
+// Columns are known by id, so stored rows follow a rename and nothing is rewritten.
+func ExampleTable_Alter() {
 	ctx := context.Background()
-	logger := slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	wh, table := openOrders(ctx, tablestore.WithLogger(logger))
+	wh, table := openOrders(ctx)
 	defer func() { check(wh.Close()) }()
 
-	m := admin.MetricsOf(table)
-	fmt.Println(m.RowsLogged, m.Flushes, m.UnflushedRows)
-	// Output: 3 1 0
+	check(table.Alter(ctx,
+		schema.RenameColumn("customer", "buyer"),
+		schema.AddColumn("refunds", schema.Type{Kind: schema.BigInt}),
+		schema.SetOption("snapshot.time-retained", "7d")))
+
+	row := must(table.Get(ctx, 1))
+	fmt.Println(row.Value("buyer"), row.Value("refunds"))
+	// Output: Ada <nil>
+}
+
+// Read the past, and go back to it.
+func ExampleTable_Rollback() {
+	ctx := context.Background()
+	wh, table := openOrders(ctx)
+	defer func() { check(wh.Close()) }()
+
+	must(table.CreateTag(ctx, "before", tablestore.Point{}))
+	must(table.Delete(ctx, "total > ?", 100))
+	before := tablestore.AtTag("before") // or AtSnapshot, AtTime
+	fmt.Println(must(table.Count(ctx)), "now,", must(table.Count(ctx, before)), "before")
+	check(table.Rollback(ctx, before))
+
+	fmt.Println(must(table.Count(ctx)), "again")
+	// Output:
+	// 1 now, 3 before
+	// 3 again
+}
+
+// Follow a table as Arrow batches, whose last column is each row's kind.
+func ExampleTable_Stream() {
+	ctx := context.Background()
+	wh, table := openOrders(ctx)
+	defer func() { check(wh.Close()) }()
+
+	for changes, err := range table.Stream(ctx, tablestore.Columns("customer"), tablestore.UntilCaughtUp()) {
+		check(err)
+		customers, kinds := changes.Batch.Column(0).(*array.String), changes.Batch.Column(1).(*array.Int8)
+		for i := range customers.Len() {
+			fmt.Println(schema.RowKind(kinds.Value(i)), customers.Value(i))
+		}
+	}
+	// Output:
+	// +I Ada
+	// +I Bo
+	// +I Cy
 }
