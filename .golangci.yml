@@ -32,6 +32,16 @@ linters:
             - pkg: github.com/tablestore/tablestore/service
             - pkg: github.com/tablestore/tablestore/sql
             - pkg: github.com/tablestore/tablestore/cdc
+            - pkg: github.com/tablestore/tablestore/admin
+        admin:
+          files:
+            - "${base-path}/admin/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/tablestore/tablestore/cmd
+            - pkg: github.com/tablestore/tablestore/service
+            - pkg: github.com/tablestore/tablestore/sql
+            - pkg: github.com/tablestore/tablestore/cdc
         format:
           files:
             - "${base-path}/format/**"
@@ -42,6 +52,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/service
             - pkg: github.com/tablestore/tablestore/sql
             - pkg: github.com/tablestore/tablestore/cdc
+            - pkg: github.com/tablestore/tablestore/admin
             - pkg: github.com/tablestore/tablestore$
         engine:
           files:
@@ -52,6 +63,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/service
             - pkg: github.com/tablestore/tablestore/sql
             - pkg: github.com/tablestore/tablestore/cdc
+            - pkg: github.com/tablestore/tablestore/admin
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
         compaction:
@@ -63,6 +75,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/service
             - pkg: github.com/tablestore/tablestore/sql
             - pkg: github.com/tablestore/tablestore/cdc
+            - pkg: github.com/tablestore/tablestore/admin
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine
@@ -75,6 +88,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/service
             - pkg: github.com/tablestore/tablestore/sql
             - pkg: github.com/tablestore/tablestore/cdc
+            - pkg: github.com/tablestore/tablestore/admin
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine
@@ -91,6 +105,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/service
             - pkg: github.com/tablestore/tablestore/sql
             - pkg: github.com/tablestore/tablestore/cdc
+            - pkg: github.com/tablestore/tablestore/admin
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine
@@ -108,6 +123,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/service
             - pkg: github.com/tablestore/tablestore/sql
             - pkg: github.com/tablestore/tablestore/cdc
+            - pkg: github.com/tablestore/tablestore/admin
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine
@@ -138,6 +154,7 @@ linters:
             - pkg: github.com/tablestore/tablestore/service
             - pkg: github.com/tablestore/tablestore/sql
             - pkg: github.com/tablestore/tablestore/cdc
+            - pkg: github.com/tablestore/tablestore/admin
             - pkg: github.com/tablestore/tablestore$
             - pkg: github.com/tablestore/tablestore/format
             - pkg: github.com/tablestore/tablestore/internal/engine

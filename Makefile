@@ -44,8 +44,9 @@ bench:
 bench-peers:
 	cd bench && $(GO) run . -peers $(ARGS)
 
+# The tests of what a release promises; ARGS=-record adds what is new to the baselines.
 api:
-	GO=$(GO) scripts/check-api.sh $(ARGS)
+	$(GO) test -vet=off -count=1 ./internal/compat ./cmd/tsctl ./service -run 'Promised|Reference|Stored' $(ARGS)
 
 lint:
 	scripts/lint.sh $(MODULES)

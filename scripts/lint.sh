@@ -7,7 +7,9 @@ golangci=$(scripts/conda-program.sh golangci-lint 2.12.2)/golangci-lint
 export GOGC=400 # both spend much of their time collecting
 for module in "$@"; do
 	echo "lint $module"
-	(cd "$module" && go vet ./... && "$golangci" run --allow-serial-runners ./...)
+	tags=()
+	[[ $module != integration ]] || tags=(--build-tags engines)
+	(cd "$module" && go vet ./... && "$golangci" run --allow-serial-runners "${tags[@]}" ./...)
 done
 python=$(scripts/python-env.sh lint)
 "$python" -m ruff check .

@@ -16,10 +16,9 @@ type route func(http.ResponseWriter, *http.Request) error
 // methods are the routes of one path.
 type methods map[string]route
 
-func (s *Server) httpHandler() http.Handler {
+func (s *Server) routes() map[string]methods {
 	const get, post = http.MethodGet, http.MethodPost
-	mux := http.NewServeMux()
-	for path, routes := range map[string]methods{
+	return map[string]methods{
 		"/{$}":                       {get: s.showPage},
 		"/page.js":                   {get: showPageScript},
 		"/metrics":                   {get: s.metricsRoute()},
@@ -29,11 +28,16 @@ func (s *Server) httpHandler() http.Handler {
 		"/v1/tables/{table}/rows":    {get: s.getRows, post: s.postRows},
 		"/v1/tables/{table}/row":     {get: s.getRow},
 		"/v1/tables/{table}/changes": {get: s.getChanges},
-	} {
+	}
+}
+
+func (s *Server) httpHandler() http.Handler {
+	mux := http.NewServeMux()
+	for path, routes := range s.routes() {
 		mux.Handle(path, s.handle(s.admitted(routes.choose)))
 	}
 	// A probe has no token, and a busy service is a healthy one.
-	mux.Handle("/healthz", s.handle(methods{get: s.showHealth}.choose))
+	mux.Handle("/healthz", s.handle(methods{http.MethodGet: s.showHealth}.choose))
 	mux.Handle("/", s.handle(func(_ http.ResponseWriter, r *http.Request) error {
 		return refuse(http.StatusNotFound, "there is no route %.200q; tables are under /v1/tables", r.URL.Path)
 	}))

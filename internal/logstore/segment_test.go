@@ -109,6 +109,13 @@ func TestEveryDamagedByteIsReported(t *testing.T) {
 	wantText(t, reopen(), "aaaaaaaabbbbbbbbcccccccc")
 }
 
+func TestNewerMarkIsRefused(t *testing.T) {
+	dir, reopen := written(t, 64, "a")
+	edit(filepath.Join(dir, "head", "end"), func(mark []byte) []byte { return logstore.WithVersion(mark, 2) })
+	_, err := readAll(t, reopen())
+	wantError(t, err, errors.ErrUnsupported, "end: its format version is 2")
+}
+
 func TestMissingSegmentIsReported(t *testing.T) {
 	for _, base := range []int{0, 64, 128} {
 		dir, reopen := written(t, 64, strings.Split("abcdef", "")...)

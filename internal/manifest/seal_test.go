@@ -55,6 +55,20 @@ func TestNewerSealIsRefused(t *testing.T) {
 		members[sealChecksum] = json.RawMessage(membersChecksum(members))
 		check(dir.Put(ctx, path, must(json.Marshal(members))))
 		wantError(t, read(Open(dir)), errors.ErrUnsupported, path+": tablestore.format-version is 2")
+		if path == consumerPath("c") {
+			wantError(t, Open(dir).SaveConsumer(ctx, Consumer{Name: "c", Snapshot: 1}), errors.ErrUnsupported, path)
+		}
 		check(dir.Put(ctx, path, data))
 	}
+}
+
+func TestNewerPaimonSnapshotIsRefused(t *testing.T) {
+	dir, files := sealedFiles()
+	var members map[string]json.RawMessage
+	check(json.Unmarshal(must(dir.Get(ctx, snapshotPath(1))), &members))
+	members["version"] = fmt.Append(nil, paimonVersion+1)
+	delete(members, sealVersion)
+	delete(members, sealChecksum)
+	check(dir.Put(ctx, snapshotPath(1), must(json.Marshal(members))))
+	wantError(t, files[snapshotPath(1)](Open(dir)), errors.ErrUnsupported, "Paimon's snapshot version is 4")
 }
