@@ -5,16 +5,10 @@ import (
 	"go/doc"
 	"go/parser"
 	gotoken "go/token"
-	"os"
-	"os/exec"
 	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/tablestore/tablestore/internal/testutil"
 )
 
 // flatten drops blank lines and evens out spaces, and keeps lines whole.
@@ -60,14 +54,9 @@ func runnable(t *testing.T) []string {
 
 func TestGoBlocksAreExamples(t *testing.T) {
 	sources := runnable(t)
-	program := regexp.MustCompile(`(?m)^package main$`)
 	for _, page := range Pages(t) {
 		for _, block := range page.Blocks {
 			if block.Language != "go" {
-				continue
-			}
-			if program.MatchString(block.Text) {
-				compile(t, page, block)
 				continue
 			}
 			for paragraph := range strings.SplitSeq(block.Text, "\n\n") {
@@ -76,17 +65,5 @@ func TestGoBlocksAreExamples(t *testing.T) {
 				}
 			}
 		}
-	}
-}
-
-func compile(t *testing.T, page Page, block Block) {
-	file := filepath.Join(t.TempDir(), "main.go")
-	if err := os.WriteFile(file, []byte(block.Text), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", os.DevNull, file)
-	build.Dir = testutil.Root
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Errorf("%s:%d: %v\n%s", page.Path, block.Line, err, output)
 	}
 }
