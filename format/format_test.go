@@ -28,7 +28,7 @@ type codec struct {
 	reader func(io.Reader, *schema.Schema, format.Options) (format.Reader, error)
 }
 
-func csvCodec(d csv.Dialect) codec {
+func csvCodec(d csv.Options) codec {
 	return codec{
 		func(w io.Writer, s *arrow.Schema) format.Writer { return csv.NewWriter(w, s, d) },
 		func(r io.Reader, s *schema.Schema, o format.Options) (format.Reader, error) {
@@ -39,8 +39,8 @@ func csvCodec(d csv.Dialect) codec {
 
 var codecs = map[string]codec{
 	"jsonl":         {jsonl.NewWriter, jsonl.NewReader},
-	"csv":           csvCodec(csv.Dialect{}),
-	"csv semicolon": csvCodec(csv.Dialect{Delimiter: ';', Null: []string{"NaN"}, Safe: true}),
+	"csv":           csvCodec(csv.Options{}),
+	"csv semicolon": csvCodec(csv.Options{Delimiter: ';', Null: []string{"NaN"}, SpreadsheetSafe: true}),
 	"ipc":           {ipc.NewWriter, ipc.NewReader},
 	"parquet": {parquet.NewWriter, func(r io.Reader, s *schema.Schema, o format.Options) (format.Reader, error) {
 		data, err := io.ReadAll(r)

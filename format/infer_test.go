@@ -20,10 +20,10 @@ func chunkful(line string) (text string, lines int) {
 func TestInferenceAddsUpChunks(t *testing.T) {
 	filler, lines := chunkful("1,2,2024-01-01,3,some text\n")
 	text := "a,b,c,d,e\n" + filler + "1.5,2,2024-01-01 10:00:00,3,x\n" + filler + "too,few\n1,99999999999999999999,2024-01-01,x,x\n" + filler
-	fields, err := csv.Infer(strings.NewReader(text), csv.Dialect{}, "input")
+	fields, err := csv.Infer(strings.NewReader(text), csv.Options{}, "input")
 	ft.Must(t, err)
 	ft.Equal(t, ft.Describe(fields), "a DOUBLE, b DECIMAL(38, 0), c TIMESTAMP(6), d STRING, e STRING")
-	_, err = csv.Infer(strings.NewReader("a,b,c,d,e\n"+filler+`"open`), csv.Dialect{}, "input")
+	_, err = csv.Infer(strings.NewReader("a,b,c,d,e\n"+filler+`"open`), csv.Options{}, "input")
 	ft.Fails(t, err, fmt.Sprintf("line %d:", lines+2), "never closed")
 
 	filler, lines = chunkful(`{"a":1,"list":[1],"row":{"x":1}}` + "\n")

@@ -20,12 +20,12 @@ import (
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/avro"
-	"github.com/tablestore/tablestore/format/debezium"
 	"github.com/tablestore/tablestore/format/ipc"
 	"github.com/tablestore/tablestore/format/parquet"
 	"github.com/tablestore/tablestore/format/protobuf"
 	"github.com/tablestore/tablestore/format/thrift"
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/format/debeziumcodec"
 	ft "github.com/tablestore/tablestore/internal/format/formattest"
 	"github.com/tablestore/tablestore/internal/format/jsonschema"
 	"github.com/tablestore/tablestore/internal/format/stream"
@@ -200,7 +200,7 @@ func TestSchemaFilesAreBounded(t *testing.T) {
 	text := slices.Repeat([]byte{' '}, limits.SchemaBytes+1)
 	ft.Must(t, errors.Join(os.WriteFile(long, text, 0o600), os.WriteFile(importer, []byte(`import "long.proto"; message M {}`), 0o600)))
 	for _, err := range []error{
-		failure(avro.Load(long)), failure(jsonschema.Load(long)), failure(jsonschema.Parse(text, nil)), failure(debezium.ParseAvro(text)),
+		failure(avro.Load(long)), failure(jsonschema.Load(long)), failure(jsonschema.Parse(text, nil)), failure(debeziumcodec.ParseAvro(text)),
 		failure(protobuf.Load(long, "")), failure(protobuf.Load(importer, "")), failure(protobuf.ParseDescriptorSet(text, "")),
 		failure(thrift.Load(long, "", thrift.Binary)),
 	} {

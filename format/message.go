@@ -2,7 +2,6 @@ package format
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,22 +19,15 @@ type Message struct {
 	Partition int32
 	Offset    int64
 	Time      time.Time
-	// Segment says that Topic names a segment of a Pravega stream.
-	Segment bool
+	// Origin is what errors say in place of the topic and partition, for a broker
+	// that has other words for them.
+	Origin string
 }
 
 // Header is a named value that travels beside a message's own.
 type Header struct {
 	Key   string
 	Value []byte
-}
-
-// Place names the message in [Error.File].
-func (m *Message) Place() string {
-	if m.Segment {
-		return fmt.Sprintf("segment %s, offset %d", m.Topic, m.Offset)
-	}
-	return fmt.Sprintf("topic %s, partition %d, offset %d", m.Topic, m.Partition, m.Offset)
 }
 
 // Codec is a format for messages.

@@ -89,7 +89,11 @@ func avroTask(name string, decode func(*avro.Schema, *schema.Schema, []byte, fun
 }
 
 var ourAvro = avroTask("avro", func(s *avro.Schema, table *schema.Schema, data []byte, use func(arrow.RecordBatch)) error {
-	return readAll(s.NewReader(bytes.NewReader(data), table, format.Options{}), use)
+	r, err := s.NewReader(bytes.NewReader(data), table, format.Options{})
+	if err != nil {
+		return err
+	}
+	return readAll(r, use)
 })
 
 // genericAvro decodes into one map that it reuses, whose strings share the input's memory.

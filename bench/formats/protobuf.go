@@ -112,7 +112,11 @@ var (
 )
 
 func (c protobufCase) ours(use func(arrow.RecordBatch)) error {
-	return readAll(c.idl.NewReader(bytes.NewReader(c.data), c.table, format.Options{}), use)
+	r, err := c.idl.NewReader(bytes.NewReader(c.data), c.table, format.Options{})
+	if err != nil {
+		return err
+	}
+	return readAll(r, use)
 }
 
 func (c protobufCase) newMessage() (*dynamicpb.Message, error) {

@@ -113,10 +113,11 @@ func newThriftCase(j *harness.Job) (*thriftCase, error) {
 	for field := range thriftFields {
 		fmt.Fprintf(&fields, "%d: %s f%d\n", field+1, thriftTypes[field%len(thriftTypes)], field)
 	}
-	protocol, err := thrift.ParseProtocol(j.Args["protocol"])
-	if err != nil {
-		return nil, err
+	protocol, known := map[string]thrift.Protocol{"binary": thrift.Binary, "compact": thrift.Compact}[j.Args["protocol"]]
+	if !known {
+		return nil, fmt.Errorf("no Thrift protocol is called %q", j.Args["protocol"])
 	}
+	var err error
 	c := &thriftCase{Job: j}
 	if c.idl, err = thrift.Parse("struct Wide {"+fields.String()+"}", "Wide", protocol); err != nil {
 		return nil, err
@@ -155,7 +156,11 @@ var (
 )
 
 func (c *thriftCase) ours(_ context.Context, use func(arrow.RecordBatch)) error {
-	return readAll(c.idl.NewReader(bytes.NewReader(c.data), c.table, format.Options{}), use)
+	r, err := c.idl.NewReader(bytes.NewReader(c.data), c.table, format.Options{})
+	if err != nil {
+		return err
+	}
+	return readAll(r, use)
 }
 
 // generic reads the wanted fields through TProtocol into Arrow's builders, and skips the others.

@@ -153,7 +153,7 @@ func (r *reader) fetch(g *segment, offset int64) (sealed bool, err error) {
 
 // splitEvents returns the whole events of data, which lies at m, and the rest.
 func splitEvents(m format.Message, data []byte) (messages []format.Message, rest []byte, err error) {
-	m.Segment = true
+	m.Origin = "segment " + m.Topic
 	for len(data) >= headerBytes {
 		kind, size := binary.BigEndian.Uint32(data), binary.BigEndian.Uint32(data[4:])
 		if kind != typeEvent {

@@ -15,8 +15,8 @@ import (
 	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/csv"
-	"github.com/tablestore/tablestore/format/debezium"
 	"github.com/tablestore/tablestore/internal/format/auto"
+	"github.com/tablestore/tablestore/internal/format/debeziumcodec"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -36,21 +36,21 @@ func (f *inputFlags) add(cmd *cobra.Command) {
 	flags, dialect := cmd.Flags(), &f.options.CSV
 	flags.StringVar(&f.options.Format, "format", "", "input `format`: "+strings.Join(auto.InputFormats(), ", ")+" (default by extension; jsonl for -)")
 	flags.Var((*character)(&dialect.Delimiter), "delimiter", "CSV: the `character` between fields, or \"tab\" (default: found in the file)")
-	flags.Var((*character)(&dialect.Decimal), "decimal", "CSV: the decimal `mark`, . or , (default: found in the file)")
+	flags.Var((*character)(&dialect.Decimal), "decimal-mark", "CSV: the decimal `mark`, . or , (default: found in the file)")
 	flags.StringVar(&dialect.DateOrder, "date-order", "", "CSV: the `order` of 01/02/2024, dmy or mdy (default: found in the file)")
 	flags.StringArrayVar(&dialect.Null, "null", nil, "CSV: the `text` that means null, in place of an empty field; may be repeated")
 	flags.Uint32Var(&f.skipRows, "skip-rows", 0, "CSV: the `number` of lines to pass over first")
 	flags.StringSliceVar(&dialect.Header, "header", nil, "CSV: the column `names` of a file without a header line; --skip-rows 1 replaces one")
-	flags.BoolVar(&dialect.Safe, "spreadsheet-safe", false, "CSV: take off the ' that scan --spreadsheet-safe put before formulas")
+	flags.BoolVar(&dialect.SpreadsheetSafe, "spreadsheet-safe", false, "CSV: take off the ' that scan --spreadsheet-safe put before formulas")
 	events := &f.options.Debezium
 	flags.StringVar(&events.Dialect, "dialect", "", "Debezium without a schema: whose `spelling` of values to expect: debezium, flink or arroyo")
 	flags.StringVar(&events.TimeUnit, "time-unit", "", "Debezium without a schema: the `unit` of integer times: s, ms, us, ns or column")
 	flags.StringVar(&events.Decimals, "decimals", "", "Debezium without a schema: the `spelling` of decimal strings: base64 or text")
 	flags.StringVar(&events.Binary, "binary", "", "Debezium: the connector's binary.handling.`mode`: bytes, base64, base64-url-safe or hex")
 	flags.StringVar(&events.Placeholder, "placeholder", "", "Debezium: the connector's `text` for an unchanged value, if not the default")
-	flags.StringSliceVar(&events.Metadata, "metadata", nil, "Debezium: also store these `[COLUMN=]NAME`s: "+strings.Join(debezium.MetadataNames(), ", "))
+	flags.StringSliceVar(&events.Metadata, "metadata", nil, "Debezium: also store this `[COLUMN=]NAME`, of: "+strings.Join(debeziumcodec.MetadataNames(), ", "))
 	flags.BoolVar(&events.Keys, "keys", false, "Debezium: each line is a key, a tab and a value, as Kafka's console tools print them")
-	flags.BoolVar(&events.TrustBefore, "trust-before", false, "Debezium: zeros and nulls in a before-image are data, never the padding of a key")
+	flags.BoolVar(&events.TrustBefore, "trust-before", false, "Debezium: before-images hold the whole row (REPLICA IDENTITY FULL), so skip the checks for key-only ones")
 	addRecordFlags(cmd, &f.options.Records, true)
 	flags.BoolVar(&f.evolve, "evolve", false, "add the input's new columns to the table, and widen those that are too narrow")
 	flags.StringVar(&f.rejects, "rejects", "", "put bad rows, with their cause, in this `file` instead of failing")
@@ -143,12 +143,26 @@ func (a *app) warnOfText(in *input, columns []schema.Field) {
 // targetOptions are those of the target that takes the input.
 func (in *input) targetOptions() cdc.TargetOptions {
 	return cdc.TargetOptions{ExactKeys: in.flags.exactKeys(), Reject: func(bad *format.Error) error {
-		if paths := in.Paths(); len(paths) == 1 && paths[0] != "-" {
-			bad.File = paths[0]
-		}
 		in.unapplied++
-		return in.onReject(bad)
+		return in.onReject(in.located(bad))
 	}}
+}
+
+// located names the file of a row that the table refused, if there is but one.
+func (in *input) located(bad *format.Error) *format.Error {
+	if paths := in.Paths(); len(paths) == 1 && paths[0] != "-" {
+		bad.File = paths[0]
+	}
+	return bad
+}
+
+// write words a refusal without the row's place in its batch, which no user can find.
+func (in *input) write(ctx context.Context, target *cdc.Target, batch arrow.RecordBatch) error {
+	err := target.Write(ctx, batch)
+	if bad, refused := errors.AsType[*schema.RowError](err); refused {
+		return in.located(&format.Error{Column: bad.Column, Err: bad.Err})
+	}
+	return err
 }
 
 // feed writes all the input to a target and returns the number of rows. After
@@ -162,7 +176,7 @@ func (in *input) feed(ctx context.Context, target *cdc.Target, written func(cons
 	if err != nil {
 		return 0, err
 	}
-	rows, err := in.each(s, func(batch arrow.RecordBatch) error { return target.Write(ctx, batch) }, written)
+	rows, err := in.each(s, func(batch arrow.RecordBatch) error { return in.write(ctx, target, batch) }, written)
 	if errors.Is(err, format.ErrUnknownColumn) && !in.flags.evolve && !in.inferred {
 		err = fmt.Errorf("%w; to add it, give --evolve", err)
 	}

@@ -95,7 +95,7 @@ func (c *joinCommand) run(ctx context.Context, table *tablestore.Table, patterns
 		return err
 	}
 	c.input.options.Live = true
-	if c.safe, c.input.options.CSV.Safe = c.input.options.CSV.Safe, false; c.safe && c.output != "csv" {
+	if c.safe, c.input.options.CSV.SpreadsheetSafe = c.input.options.CSV.SpreadsheetSafe, false; c.safe && c.output != "csv" {
 		return errSafeNeedsCSV
 	}
 	c.changes = c.changes || c.input.events()

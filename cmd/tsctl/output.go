@@ -56,8 +56,8 @@ func (f *outputFlags) add(cmd *cobra.Command) {
 	cmd.Flags().Var((*character)(&csv.Delimiter), "delimiter", "CSV: the `character` between fields, or \"tab\" (default \",\")")
 	cmd.Flags().StringArrayVar(&csv.Null, "null", nil, "CSV: the `text` to print for null (default an empty field)")
 	events := &f.options.Debezium
-	cmd.Flags().StringVar(&events.Dialect, "dialect", "", "Debezium: `whose` spelling of values to print: debezium, flink or arroyo (default that of jsonl)")
-	cmd.Flags().BoolVar(&events.Wrapper, "schema-wrapper", false, "Debezium: print the schema with each key and event")
+	cmd.Flags().StringVar(&events.Dialect, "dialect", "", "Debezium: whose `spelling` of values to print: debezium, flink or arroyo (default that of jsonl)")
+	cmd.Flags().BoolVar(&events.SchemaWrapper, "schema-wrapper", false, "Debezium: print the schema with each key and event")
 	cmd.Flags().BoolVar(&events.Keys, "keys", false, "Debezium: print each event's key and a tab before it")
 	cmd.Flags().BoolVar(&events.Tombstones, "tombstones", false, "Debezium: follow each delete with a message that has only its key")
 	cmd.Flags().BoolVar(&events.Collapse, "collapse", false, "Debezium: print only each key's net change in a batch")
@@ -76,7 +76,7 @@ func (a *app) printer(s *arrow.Schema, f outputFlags) (format.Writer, error) {
 	if csv := f.options.CSV; a.outputFormat() != "csv" && (csv.Delimiter != 0 || csv.Null != nil) {
 		return nil, usagef("--delimiter and --null need --output csv")
 	}
-	f.options.CSV.Safe = a.safe
+	f.options.CSV.SpreadsheetSafe = a.safe
 	if a.outputFormat() != "debezium-json" && !reflect.ValueOf(f.options.Debezium).IsZero() {
 		return nil, usagef("--dialect, --schema-wrapper, --keys, --tombstones and --collapse need --output debezium-json")
 	}
@@ -94,17 +94,6 @@ type printer struct {
 
 func (p printer) Write(batch arrow.RecordBatch) error { return p.stdout.explain(p.w.Write(batch)) }
 func (p printer) Close() error                        { return p.stdout.explain(p.w.Close()) }
-
-func (a *app) printBatch(batch arrow.RecordBatch, f outputFlags) error {
-	out, err := a.printer(batch.Schema(), f)
-	if err != nil {
-		return err
-	}
-	if err := out.Write(batch); err != nil {
-		return err
-	}
-	return out.Close()
-}
 
 // printList prints a short listing in any output format. columns is in SQL's
 // spelling, as in "name STRING, size BIGINT", and a row has a Go value or nil

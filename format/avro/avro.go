@@ -7,92 +7,83 @@
 package avro
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/twmb/avro"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/internal/errs"
-	"github.com/tablestore/tablestore/internal/format/record"
-	"github.com/tablestore/tablestore/internal/format/stream"
+	"github.com/tablestore/tablestore/internal/format/avrocodec"
 	"github.com/tablestore/tablestore/schema"
 )
 
 // Schema describes Avro records. It is safe to share.
-type Schema struct {
-	parsed *avro.Schema // what the records are written in
-	wire   *resolution
+type Schema struct{ inner *avrocodec.Schema }
+
+func wrap(inner *avrocodec.Schema, err error) (*Schema, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{inner}, nil
 }
 
-// resolution reads records of the writer's type as the reader's.
-type resolution struct{ writer, reader *wireType }
-
-func (r *resolution) Root() *record.Node { return r.reader.node }
+// Load reads an .avsc file.
+func Load(path string) (*Schema, error) { return wrap(avrocodec.Load(path)) }
 
 // Parse reads a schema's JSON. The references define named types that it uses,
 // each after those that it depends on.
 func Parse(text string, references ...string) (*Schema, error) {
-	var cache avro.SchemaCache
-	var parsed *avro.Schema
-	for _, text := range append(references[:len(references):len(references)], text) {
-		err := stream.CheckSchemaSize(len(text))
-		if err != nil {
-			return nil, err
-		}
-		if parsed, err = cache.Parse(text); err != nil {
-			return nil, errs.Newf(errs.Invalid, "not an Avro schema: %v", err)
-		}
-	}
-	t, err := names{}.build(parsed.Root(), "")
-	if err != nil {
-		return nil, errs.Newf(errs.Invalid, "not an Avro schema: %v", err)
-	}
-	return &Schema{parsed, &resolution{t, t}}, nil
+	return wrap(avrocodec.Parse(text, references...))
 }
 
-// Load reads an .avsc file.
-func Load(path string) (*Schema, error) {
-	text, err := stream.ReadSchema(path)
-	if err != nil {
-		return nil, err
-	}
-	s, err := Parse(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return s, nil
+// FromColumns returns a record that holds the columns. It takes the given name,
+// with "_" for what Avro does not allow in one.
+func FromColumns(name string, columns []schema.Field) (*Schema, error) {
+	return wrap(avrocodec.FromColumns(name, columns))
 }
+
+// FromContainer returns the schema in the header of a container file. It may read
+// past the header.
+func FromContainer(r io.Reader) (*Schema, error) { return wrap(avrocodec.FromContainer(r)) }
 
 // Resolve returns a schema that reads the writer's records as the reader's, by
 // Avro's rules for aliases, defaults and promotion. It has the reader's columns
 // and cannot be written.
 func Resolve(writer, reader *Schema) (*Schema, error) {
-	if err := avro.CheckCompatibility(writer.parsed, reader.parsed); err != nil {
-		return nil, errs.Newf(errs.Invalid, "the given schema cannot read the writer's records: %v", err)
-	}
-	return &Schema{writer.parsed, &resolution{writer.wire.writer, reader.wire.reader}}, nil
+	return wrap(avrocodec.Resolve(writer.inner, reader.inner))
 }
 
 // String returns the JSON of the schema that the records are written in.
-func (s *Schema) String() string { return s.parsed.String() }
+func (s *Schema) String() string { return s.inner.String() }
 
-// Columns returns the columns of a table that holds the records.
-func (s *Schema) Columns() ([]schema.Field, error) { return s.wire.Root().Columns() }
+// Columns returns the columns of a table that holds every field.
+func (s *Schema) Columns() ([]schema.Field, error) { return s.inner.Columns() }
 
-// Record returns the schema in the form that package registry works with.
-func (s *Schema) Record() record.Schema { return s.wire }
-
-// Codec returns the format of messages that hold one record and no header.
-func (s *Schema) Codec() format.Codec { return record.NewCodec(record.Bare(s.wire)) }
-
-// NewReader reads records that lie back to back.
-func (s *Schema) NewReader(r io.Reader, table *schema.Schema, o format.Options) format.Reader {
-	return record.NewReader(r, s.wire, record.BackToBack, table, o)
+// NewReader reads records that lie back to back, as changes to table.
+func (s *Schema) NewReader(r io.Reader, table *schema.Schema, o format.Options) (format.Reader, error) {
+	return s.inner.NewReader(r, table, o), nil
 }
 
 // NewWriter writes batches with these columns as records, back to back.
 func (s *Schema) NewWriter(w io.Writer, columns *arrow.Schema) (format.Writer, error) {
-	return record.NewWriter(w, s.wire, record.BackToBack, columns)
+	return s.inner.NewWriter(w, columns)
+}
+
+// Codec returns the format of messages that hold one record and no header.
+func (s *Schema) Codec() format.Codec { return s.inner.Codec() }
+
+// NewContainerReader reads a container file by the schema in its header, as
+// changes to table.
+func NewContainerReader(r io.Reader, table *schema.Schema, o format.Options) (format.Reader, error) {
+	return avrocodec.NewContainerReader(r, table, o)
+}
+
+// NewContainerReader reads a container file as records of s; see [Resolve].
+func (s *Schema) NewContainerReader(r io.Reader, table *schema.Schema, o format.Options) (format.Reader, error) {
+	return s.inner.NewContainerReader(r, table, o)
+}
+
+// NewContainerWriter writes batches with these columns as a container file. The
+// compression is "null", "deflate", "snappy" or "zstandard"; empty means "snappy".
+func (s *Schema) NewContainerWriter(w io.Writer, columns *arrow.Schema, compression string) (format.Writer, error) {
+	return s.inner.NewContainerWriter(w, columns, compression)
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
-// Dialect says how a file is written. The zero value suits most files.
-type Dialect struct {
+// Options say how a file is written. The zero value suits most files.
+type Options struct {
 	// Delimiter is an ASCII character. If 0, readers find a comma, semicolon,
 	// tab or pipe, and writers use a comma.
 	Delimiter rune
@@ -33,12 +33,16 @@ type Dialect struct {
 	// DateOrder is DayFirst or MonthFirst, for reading 01/02/2024. If empty, the
 	// file's first dates decide.
 	DateOrder string
-	// Safe makes writers put an apostrophe before text that a spreadsheet
+	// SpreadsheetSafe makes writers put an apostrophe before text that a spreadsheet
 	// would run as a formula, and makes readers take it off again.
-	Safe bool
+	SpreadsheetSafe bool
+
+	// Doubt, unless nil, is told by [Infer] of each column that has to be text
+	// although it mostly holds numbers or dates.
+	Doubt func(Doubt)
 }
 
-func (d Dialect) check() error {
+func (d Options) check() error {
 	switch {
 	case d.Delimiter < 0 || d.Delimiter > '~' || d.Delimiter == '"' || d.Delimiter == '\r' || d.Delimiter == '\n':
 		return errs.Newf(errs.Invalid, "%q cannot be the CSV delimiter: use an ASCII character other than a quote or line end", d.Delimiter)
@@ -52,7 +56,7 @@ func (d Dialect) check() error {
 	return nil
 }
 
-func (d *Dialect) isNull(text []byte) bool {
+func (d *Options) isNull(text []byte) bool {
 	if len(d.Null) == 0 {
 		return len(text) == 0
 	}
@@ -70,8 +74,8 @@ func isFormula(text []byte) bool {
 	return strings.ContainsRune("=+-@\t\r\n＝＋－＠", first)
 }
 
-func (d *Dialect) unguard(text []byte) []byte {
-	if d.Safe && len(text) > 0 && text[0] == '\'' && isFormula(text) {
+func (d *Options) unguard(text []byte) []byte {
+	if d.SpreadsheetSafe && len(text) > 0 && text[0] == '\'' && isFormula(text) {
 		return text[1:]
 	}
 	return text

@@ -13,7 +13,7 @@ import (
 	"github.com/tablestore/tablestore/schema"
 )
 
-func read(t *testing.T, text string, s *schema.Schema, d csv.Dialect, o format.Options) (string, error) {
+func read(t *testing.T, text string, s *schema.Schema, d csv.Options, o format.Options) (string, error) {
 	t.Helper()
 	r, err := csv.NewReader(strings.NewReader(text), s, d, o)
 	ft.Must(t, err)
@@ -21,7 +21,7 @@ func read(t *testing.T, text string, s *schema.Schema, d csv.Dialect, o format.O
 }
 
 // load reads text with the columns that are inferred from it.
-func load(t *testing.T, text string, d csv.Dialect, o format.Options, key ...string) (map[string]ft.Row, string) {
+func load(t *testing.T, text string, d csv.Options, o format.Options, key ...string) (map[string]ft.Row, string) {
 	t.Helper()
 	fields, err := csv.Infer(strings.NewReader(text), d, "input")
 	ft.Must(t, err)
@@ -34,7 +34,7 @@ const clean = "id,name,unit_price\n1,Å b,1234.5\n2,,0.25\n"
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	s := ft.Schema(t, "id INT, name STRING, unit_price DOUBLE", "id")
-	want, err := read(t, clean, s, csv.Dialect{}, ft.Options(t))
+	want, err := read(t, clean, s, csv.Options{}, ft.Options(t))
 	ft.Must(t, err)
 	ft.Equal(t, want, `{"id":1,"name":"Å b","unit_price":1234.5,"_op":"+I"}`+"\n"+`{"id":2,"name":null,"unit_price":0.25,"_op":"+I"}`+"\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
@@ -57,15 +57,15 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"thousands":      "id,name,unit_price\n1,Å b,\"1,234.50\"\n2,,0.25\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := read(t, text, s, csv.Dialect{}, ft.Options(t))
+			got, err := read(t, text, s, csv.Options{}, ft.Options(t))
 			ft.Must(t, err)
 			ft.Equal(t, got, want)
-			table, _ := load(t, text, csv.Dialect{}, ft.Options(t), "id")
+			table, _ := load(t, text, csv.Options{}, ft.Options(t), "id")
 			ft.Equal(t, len(table), 2)
 			ft.Equal(t, table["1"]["name"]+table["1"]["unit_price"], "Å b1234.5")
 		})
 	}
-	got, err := read(t, strings.Replace(clean, "id,name,unit_price", "ID, Name ,Unit Price", 1), s, csv.Dialect{}, ft.Options(t))
+	got, err := read(t, strings.Replace(clean, "id,name,unit_price", "ID, Name ,Unit Price", 1), s, csv.Options{}, ft.Options(t))
 	ft.Must(t, err)
 	ft.Equal(t, got, want)
 }
@@ -79,8 +79,8 @@ func TestErrorsNameTheMend(t *testing.T) {
 		"id,n\n\"a\"b,1\n":          {"line 2", "closing quote"},
 		"id,n\n,1\n":                {"line 2", `"id"`, "primary key"},
 		"id,n\na,NA\n":              {"line 2", `"n"`, "--null"},
-		"id;n\na;1,234\n":           {"line 2", "ambiguous", "--decimal"},
-		"id;n\na;1.5\nb;1,5\n":      {"line 3", "--decimal"},
+		"id;n\na;1,234\n":           {"line 2", "ambiguous", "--decimal-mark"},
+		"id;n\na;1.5\nb;1,5\n":      {"line 3", "--decimal-mark"},
 		"\nid,n,z\n":                {"line 2", `"z"`, "no such column"},
 		"id,ID\n":                   {"line 1", "twice"},
 		"n\n1\n":                    {"line 1", `"id"`, "lacks"},
@@ -89,7 +89,7 @@ func TestErrorsNameTheMend(t *testing.T) {
 		"a,1\nid,n\n":               {"line 1", "--skip-rows"},
 		"id,n,\na,1,x\n":            {"line 2", "no name"},
 	} {
-		_, err := read(t, text, s, csv.Dialect{}, ft.Options(t))
+		_, err := read(t, text, s, csv.Options{}, ft.Options(t))
 		ft.Fails(t, err, want...)
 	}
 	for text, want := range map[string]string{
@@ -100,36 +100,36 @@ func TestErrorsNameTheMend(t *testing.T) {
 		"a,a\n":             "twice",
 		"":                  "no rows",
 	} {
-		_, err := csv.Infer(strings.NewReader(text), csv.Dialect{}, "input")
+		_, err := csv.Infer(strings.NewReader(text), csv.Options{}, "input")
 		ft.Fails(t, err, want)
 	}
 }
 
 func TestInferLosesNothing(t *testing.T) {
 	text := "id,code,na,phone,list,late\n" + strings.Repeat("1,7,1,1,1,1000000000000\n", 50_000) + "2,007,NA,+1555,\"3,4\",1.5\n"
-	table, columns := load(t, text, csv.Dialect{}, ft.Options(t), "id")
+	table, columns := load(t, text, csv.Options{}, ft.Options(t), "id")
 	ft.Equal(t, columns, "id BIGINT, code STRING, na STRING, phone STRING, list STRING, late DOUBLE")
 	ft.Equal(t, table["2"]["code"], "007")
 
-	_, columns = load(t, "id;ip\n1;192.168.100.200\n", csv.Dialect{}, ft.Options(t), "id")
+	_, columns = load(t, "id;ip\n1;192.168.100.200\n", csv.Options{}, ft.Options(t), "id")
 	ft.Equal(t, columns, "id BIGINT, ip STRING")
 
-	table, _ = load(t, "id;n\n1;1.234\n2;1,234\n", csv.Dialect{Decimal: ','}, ft.Options(t), "id")
+	table, _ = load(t, "id;n\n1;1.234\n2;1,234\n", csv.Options{Decimal: ','}, ft.Options(t), "id")
 	ft.Equal(t, table["1"]["n"]+" "+table["2"]["n"], "1234 1.234")
 }
 
 func TestSafeGuardsFormulas(t *testing.T) {
 	s := ft.Schema(t, "id INT, `=s` STRING", "id")
-	r, err := csv.NewReader(strings.NewReader("id,=s\n-1,=1+1\n2,@x\n3,it's\n4,a;=b\n5,\tx\n6,\"\rx\"\n7, -1\n8,＝1\n"), s, csv.Dialect{}, ft.Options(t))
+	r, err := csv.NewReader(strings.NewReader("id,=s\n-1,=1+1\n2,@x\n3,it's\n4,a;=b\n5,\tx\n6,\"\rx\"\n7, -1\n8,＝1\n"), s, csv.Options{}, ft.Options(t))
 	ft.Must(t, err)
 	var out bytes.Buffer
-	ft.Must(t, ft.Copy(csv.NewWriter(&out, s.Changes(), csv.Dialect{Safe: true}), r))
+	ft.Must(t, ft.Copy(csv.NewWriter(&out, s.Changes(), csv.Options{SpreadsheetSafe: true}), r))
 	ft.Equal(t, out.String(), "id,'=s,_op\n-1,'=1+1,'+I\n2,'@x,'+I\n3,it's,'+I\n4,\"a;=b\",'+I\n"+
 		"5,\"'\tx\",'+I\n6,\"'\rx\",'+I\n7,' -1,'+I\n8,'＝1,'+I\n")
 }
 
 func TestWeatherSample(t *testing.T) {
-	text, d := ft.Sample(t, "csv/nyc-weather-2013.csv"), csv.Dialect{Null: []string{"NA"}}
+	text, d := ft.Sample(t, "csv/nyc-weather-2013.csv"), csv.Options{Null: []string{"NA"}}
 	table, columns := load(t, text, d, ft.Options(t), "origin", "time_hour")
 	ft.Equal(t, len(table), 26115)
 	ft.Equal(t, strings.HasSuffix(columns, "precip DOUBLE, pressure DOUBLE, visib DOUBLE, time_hour TIMESTAMP(6) WITH LOCAL TIME ZONE"), true)
@@ -147,9 +147,9 @@ func TestWeatherSample(t *testing.T) {
 
 func TestCarbonSample(t *testing.T) {
 	text := ft.Sample(t, "csv/co2-monthly-2026-08.csv")
-	_, err := csv.Infer(strings.NewReader(text), csv.Dialect{}, "input")
+	_, err := csv.Infer(strings.NewReader(text), csv.Options{}, "input")
 	ft.Fails(t, err, "line 2", "7 fields")
-	table, _ := load(t, text, csv.Dialect{SkipRows: 1, Header: strings.Fields("month a mean b c d e")}, ft.Options(t), "month")
+	table, _ := load(t, text, csv.Options{SkipRows: 1, Header: strings.Fields("month a mean b c d e")}, ft.Options(t), "month")
 	ft.Equal(t, len(table), 820)
 	ft.Equal(t, table["2026-06"]["mean"], "431.44")
 }
@@ -157,11 +157,11 @@ func TestCarbonSample(t *testing.T) {
 func TestCurrencySample(t *testing.T) {
 	text, o, rejected := ft.Sample(t, "csv/currency-codes.csv"), ft.Options(t), 0
 	o.Reject = func(*format.Error) error { rejected++; return nil }
-	table, _ := load(t, text, csv.Dialect{}, o, "AlphabeticCode")
+	table, _ := load(t, text, csv.Options{}, o, "AlphabeticCode")
 	ft.Equal(t, rejected, 3)
 	ft.Equal(t, len(table), 307)
 	ft.Equal(t, table["ALL"]["NumericCode"], "008")
 	ft.Equal(t, table["EUR"]["Entity"], "SERBIA AND MONTENEGRO")
-	table, _ = load(t, text, csv.Dialect{Null: []string{`\N`}}, ft.Options(t), "Entity", "AlphabeticCode")
+	table, _ = load(t, text, csv.Options{Null: []string{`\N`}}, ft.Options(t), "Entity", "AlphabeticCode")
 	ft.Equal(t, len(table), 443)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/tablestore/tablestore/internal/value"
 )
 
-// The values of [Dialect.DateOrder].
+// The values of [Options.DateOrder].
 const (
 	DayFirst   = "dmy"
 	MonthFirst = "mdy"

@@ -50,7 +50,7 @@ func (l *layout) whyText(culprit []byte) string {
 	case badDate != nil:
 		return badDate.Error()
 	case marksOf(culprit) != 0 && l.Decimal == 0:
-		return fmt.Sprintf("it holds %.40q; if that is a number, set the decimal mark with --decimal", culprit)
+		return fmt.Sprintf("it holds %.40q; if that is a number, give --decimal-mark", culprit)
 	}
 	return fmt.Sprintf("it holds %.40q; %s", culprit, declare)
 }

@@ -18,7 +18,7 @@ const (
 
 // layout is what the start of a file reveals.
 type layout struct {
-	Dialect
+	Options
 	delimiter byte
 	spaced    bool // the header has a space after every delimiter
 	names     []string

@@ -18,17 +18,11 @@ import (
 
 // Infer reads all of r and returns columns that hold every value in it
 // without loss. It passes over bad records, which a reader will report.
-func Infer(r io.Reader, d Dialect, name string) ([]schema.Field, error) {
-	return InferDoubting(r, d, name, nil)
-}
-
-// InferDoubting is Infer, and tells doubt, unless nil, of each text column that
-// was probably meant to have another type.
-func InferDoubting(r io.Reader, d Dialect, name string, doubt func(Doubt)) ([]schema.Field, error) {
+func Infer(r io.Reader, d Options, name string) ([]schema.Field, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	source, l := stream.NewSource(r, name, false), &layout{Dialect: d}
+	source, l := stream.NewSource(r, name, false), &layout{Options: d}
 	if err := l.readHeader(source, chooseByShape); errors.Is(err, io.EOF) {
 		return infer.Checked(nil, name)
 	} else if err != nil {
@@ -54,11 +48,11 @@ func InferDoubting(r io.Reader, d Dialect, name string, doubt func(Doubt)) ([]sc
 			continue
 		}
 		f := schema.Field{Name: name, Type: columns[i].Type()}
-		if fields = append(fields, f); doubt == nil || f.Type.Kind != schema.VarChar || !mostlyTyped[i] {
+		if fields = append(fields, f); d.Doubt == nil || f.Type.Kind != schema.VarChar || !mostlyTyped[i] {
 			continue
 		}
 		if cause := l.whyText(columns[i].culprit); cause != "" {
-			doubt(Doubt{Column: name, Cause: cause})
+			d.Doubt(Doubt{Column: name, Cause: cause})
 		}
 	}
 	return infer.Checked(fields, name)

@@ -131,11 +131,11 @@ func (l *layout) plainNumber(dst, text []byte) ([]byte, error) {
 	case possible == 0:
 		return nil, nil
 	case possible&mark == 0:
-		return nil, fmt.Errorf("%.40q does not have the decimal mark that the file is read with: set the mark with --decimal", text)
+		return nil, fmt.Errorf("%.40q does not have the decimal mark that the file is read with: give --decimal-mark", text)
 	case possible == point|comma && l.marks != mark && bytes.IndexByte(text, ',') >= 0:
-		return nil, fmt.Errorf("%.40q is ambiguous, as the comma could mark thousands or decimals: set the decimal mark with --decimal", text)
+		return nil, fmt.Errorf("%.40q is ambiguous, as the comma could mark thousands or decimals: give --decimal-mark", text)
 	case possible == point|comma && l.marks != mark && l.european && bytes.IndexByte(text, '.') >= 0:
-		return nil, fmt.Errorf("%.40q is ambiguous, as the point could mark thousands or decimals: set the decimal mark with --decimal", text)
+		return nil, fmt.Errorf("%.40q is ambiguous, as the point could mark thousands or decimals: give --decimal-mark", text)
 	}
 	dst, _ = appendPlain(dst, text, mark)
 	return dst, nil

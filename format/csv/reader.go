@@ -27,11 +27,11 @@ var errNoColumn = errors.New("the header lacks this NOT NULL column")
 
 // NewReader reads rows of the table with schema s. Fields are matched to
 // columns by name.
-func NewReader(r io.Reader, s *schema.Schema, d Dialect, o format.Options) (format.Reader, error) {
+func NewReader(r io.Reader, s *schema.Schema, d Options, o format.Options) (format.Reader, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	f := &file{layout: layout{Dialect: d, typed: true}, name: o.Name, table: rows.NewBuilder(s)}
+	f := &file{layout: layout{Options: d, typed: true}, name: o.Name, table: rows.NewBuilder(s)}
 	f.columns = rows.NewNames(f.table.Columns)
 	return stream.NewReader(stream.NewSource(r, o.Name, o.Eager), s, f, o), nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 type writer struct {
-	Dialect
+	Options
 	w       io.Writer
 	fields  []arrow.Field
 	scanner scanner
@@ -27,8 +27,8 @@ type writer struct {
 
 // NewWriter prints batches of schema s, after a header line unless d.Header
 // is set. Nested values are JSON.
-func NewWriter(w io.Writer, s *arrow.Schema, d Dialect) format.Writer {
-	out := &writer{Dialect: d, w: w, fields: s.Fields(), scanner: scanner{delimiter: byte(cmp.Or(d.Delimiter, ','))}, err: d.check()}
+func NewWriter(w io.Writer, s *arrow.Schema, d Options) format.Writer {
+	out := &writer{Options: d, w: w, fields: s.Fields(), scanner: scanner{delimiter: byte(cmp.Or(d.Delimiter, ','))}, err: d.check()}
 	if len(d.Null) > 0 {
 		out.null = d.Null[0]
 	}
@@ -44,7 +44,7 @@ func (w *writer) header() []byte {
 		if i > 0 {
 			line = append(line, w.scanner.delimiter)
 		}
-		line = w.finishField(append(line, f.Name...), len(line), w.Safe)
+		line = w.finishField(append(line, f.Name...), len(line), w.SpreadsheetSafe)
 	}
 	return append(line, '\n')
 }
@@ -74,7 +74,7 @@ func (w *writer) encoder(name string, a arrow.Array) jsontext.Encoder {
 	id := a.DataType().ID()
 	number := (arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id)) && name != schema.KindColumn
 	// A number or a time needs quotes only for the sake of an odd delimiter or null marker.
-	bare := (arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.TIMESTAMP) && !w.Safe && len(w.Null) == 0 && isUsualDelimiter(w.scanner.delimiter)
+	bare := (arrow.IsInteger(id) || arrow.IsFloating(id) || id == arrow.TIMESTAMP) && !w.SpreadsheetSafe && len(w.Null) == 0 && isUsualDelimiter(w.scanner.delimiter)
 	if bare && !nullable {
 		return text
 	}
@@ -87,7 +87,7 @@ func (w *writer) encoder(name string, a arrow.Array) jsontext.Encoder {
 		}
 		line := text(dst, i)
 		// A negative number stays a number, but a spreadsheet has no -Infinity.
-		return w.finishField(line, len(dst), w.Safe && (!number || bytes.HasSuffix(line, []byte("Infinity"))))
+		return w.finishField(line, len(dst), w.SpreadsheetSafe && (!number || bytes.HasSuffix(line, []byte("Infinity"))))
 	}
 }
 

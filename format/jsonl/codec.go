@@ -54,7 +54,7 @@ func inferAll(messages []format.Message) ([]schema.Field, error) {
 			err = table.Object(&s)
 		}
 		if good = good || err == nil; err != nil && first == nil {
-			first = &format.Error{File: m.Place(), Record: string(m.Value), Err: err}
+			first = &format.Error{File: stream.Place(m), Record: string(m.Value), Err: err}
 		}
 	}
 	if !good && first != nil {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tablestore/tablestore/format/debezium"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/debeziumcodec"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -43,7 +43,7 @@ func (c *Client) Table(ctx context.Context, o Options) (Table, error) {
 	if o.Format == formatAvro {
 		t.Format = e.format
 	}
-	if t.Columns, err = e.columns(t.Format, o.Debezium); err != nil {
+	if t.Columns, err = e.columns(t.Format, debeziumcodec.Options(o.Debezium)); err != nil {
 		return t, errs.Newf(errs.Invalid, "%v", err)
 	}
 	if keys == "" {
@@ -55,7 +55,7 @@ func (c *Client) Table(ctx context.Context, o Options) (Table, error) {
 	} else if err != nil {
 		return t, c.wrap(err)
 	}
-	fields, _ := key.columns(key.format, debezium.Options{}) // a bare value names no column
+	fields, _ := key.columns(key.format, debeziumcodec.Options{}) // a bare value names no column
 	for _, f := range fields {
 		if !slices.ContainsFunc(t.Columns, func(column schema.Field) bool { return column.Name == f.Name }) {
 			t.PrimaryKey = nil

@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/debezium"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/debeziumcodec"
 	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/schema"
 )
@@ -27,7 +27,7 @@ func (c *codec) in(name string) format.Codec {
 	case formatJSON:
 		return jsonCodec{f}
 	case formatDebezium:
-		return debezium.AvroCodec(f, c.options.Debezium)
+		return debeziumcodec.AvroCodec(f, debeziumcodec.Options(c.options.Debezium))
 	}
 	return record.NewCodec(f)
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/tablestore/tablestore/format/avro"
-	"github.com/tablestore/tablestore/format/debezium"
-	"github.com/tablestore/tablestore/format/protobuf"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/avrocodec"
+	"github.com/tablestore/tablestore/internal/format/debeziumcodec"
 	"github.com/tablestore/tablestore/internal/format/jsonschema"
+	"github.com/tablestore/tablestore/internal/format/protocodec"
 	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
@@ -40,13 +40,13 @@ type entry struct {
 
 	once   sync.Once
 	record record.Schema // nil for JSON
-	proto  *protobuf.Schema
-	avro   *avro.Schema
+	proto  *protocodec.Schema
+	avro   *avrocodec.Schema
 	json   *jsonschema.Schema
 	err    error
 
 	debeziumOnce sync.Once
-	debezium     *debezium.AvroSchema
+	debezium     *debeziumcodec.AvroSchema
 	debeziumErr  error
 
 	mu       sync.Mutex
@@ -79,11 +79,11 @@ func (e *entry) compile() (err error) {
 	case e.format == formatJSON:
 		e.json, err = jsonschema.Parse(e.text, imports)
 	case e.format == formatProtobuf && e.isPravega:
-		e.proto, err = protobuf.ParseDescriptorSet(e.text, e.typeName)
+		e.proto, err = protocodec.ParseDescriptorSet(e.text, e.typeName)
 	case e.format == formatProtobuf:
-		e.proto, err = protobuf.Parse(string(e.text), "", imports)
+		e.proto, err = protocodec.Parse(string(e.text), "", imports)
 	case e.format == formatAvro:
-		if e.avro, err = avro.Parse(string(e.text), texts...); err == nil {
+		if e.avro, err = avrocodec.Parse(string(e.text), texts...); err == nil {
 			e.record = e.avro.Record()
 		}
 	default:
@@ -97,7 +97,7 @@ func (e *entry) compile() (err error) {
 	return err
 }
 
-func (e *entry) asDebezium() (*debezium.AvroSchema, error) {
+func (e *entry) asDebezium() (*debeziumcodec.AvroSchema, error) {
 	if err := e.parse(); err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (e *entry) asDebezium() (*debezium.AvroSchema, error) {
 	}
 	e.debeziumOnce.Do(func() {
 		var err error
-		e.debezium, err = debezium.ParseAvro([]byte(e.avro.String()))
+		e.debezium, err = debeziumcodec.ParseAvro([]byte(e.avro.String()))
 		e.debeziumErr = e.unusable(err)
 	})
 	return e.debezium, e.debeziumErr
@@ -169,7 +169,7 @@ func (e *entry) message(indexes []byte) (record.Schema, error) {
 }
 
 // columns returns those of a table that holds e's messages, read in format as.
-func (e *entry) columns(as string, o debezium.Options) ([]schema.Field, error) {
+func (e *entry) columns(as string, o debeziumcodec.Options) ([]schema.Field, error) {
 	if as == formatDebezium {
 		s, err := e.asDebezium()
 		if err != nil {
@@ -193,7 +193,7 @@ func newEntry(format, name string, columns []schema.Field) (*entry, error) {
 	case formatJSON:
 		e.text = []byte(jsonschema.FromColumns(name, columns).String())
 	case formatProtobuf:
-		s, err := protobuf.FromColumns(name, columns)
+		s, err := protocodec.FromColumns(name, columns)
 		if err != nil {
 			return nil, err
 		}
@@ -202,7 +202,7 @@ func newEntry(format, name string, columns []schema.Field) (*entry, error) {
 			return nil, err
 		}
 	default:
-		s, err := avro.FromColumns(name, columns)
+		s, err := avrocodec.FromColumns(name, columns)
 		if err != nil {
 			return nil, err
 		}

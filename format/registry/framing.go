@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/debezium"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/debeziumcodec"
 	"github.com/tablestore/tablestore/internal/format/record"
 	"github.com/tablestore/tablestore/internal/limits"
 	"github.com/tablestore/tablestore/schema"
@@ -188,8 +188,8 @@ func sameNumbers(old, next *record.Node, depth int) error {
 	return sameNumbers(old.Elem, next.Elem, depth+1)
 }
 
-// Unwrap is for package debezium.
-func (f *framing) Unwrap(ctx context.Context, data []byte, isKey bool) (*debezium.AvroSchema, []byte, error) {
+// Unwrap implements [debeziumcodec.AvroRegistry].
+func (f *framing) Unwrap(ctx context.Context, data []byte, isKey bool) (*debeziumcodec.AvroSchema, []byte, error) {
 	e, data, err := f.openAs(ctx, data, isKey, formatAvro, formatAvro)
 	if e == nil {
 		return nil, data, err
@@ -198,7 +198,7 @@ func (f *framing) Unwrap(ctx context.Context, data []byte, isKey bool) (*debeziu
 	return s, data, err
 }
 
-// Register is for package debezium.
+// Register implements [debeziumcodec.AvroRegistry].
 func (f *framing) Register(ctx context.Context, text []byte, isKey bool) ([]byte, error) {
 	if isKey && f.keys == "" {
 		return nil, nil

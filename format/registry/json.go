@@ -11,9 +11,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/format/debezium"
 	"github.com/tablestore/tablestore/format/jsonl"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/debeziumcodec"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -29,7 +30,7 @@ func (c jsonCodec) Infer(ctx context.Context, messages []format.Message) ([]sche
 	if e == nil {
 		return nil, errs.Newf(errs.Invalid, "no message names a schema of the registry")
 	}
-	return e.columns(formatJSON, debezium.Options{})
+	return e.columns(formatJSON, debeziumcodec.Options{})
 }
 
 type jsonDecoder struct {
@@ -66,13 +67,13 @@ func (d *jsonDecoder) Decode(ctx context.Context, messages []format.Message, emi
 				return err
 			}
 			if bad != nil {
-				if err := d.options.Reject(&format.Error{File: m.Place(), Record: string(m.Value), Err: bad}); err != nil {
+				if err := d.options.Reject(&format.Error{File: stream.Place(&m), Record: string(m.Value), Err: bad}); err != nil {
 					return err
 				}
 				continue
 			}
 			if err := d.fit(e); err != nil {
-				return fmt.Errorf("%s: %w", m.Place(), err)
+				return fmt.Errorf("%s: %w", stream.Place(&m), err)
 			}
 		}
 		if d.run = append(d.run, bare); e != nil && e.compression != "" { // the next message reuses its bytes
@@ -98,7 +99,7 @@ func (d *jsonDecoder) strip(ctx context.Context, m format.Message) (_ format.Mes
 
 // fit adds the columns that e declares and the table lacks.
 func (d *jsonDecoder) fit(e *entry) error {
-	columns, err := e.columns(formatJSON, debezium.Options{})
+	columns, err := e.columns(formatJSON, debeziumcodec.Options{})
 	if err != nil {
 		return err
 	}

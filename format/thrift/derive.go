@@ -11,6 +11,7 @@ import (
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	notInName  = regexp.MustCompile(`^\d|^$|\W`)
 	scalars    = map[schema.Kind]string{
 		schema.Boolean: "bool", schema.TinyInt: "i8", schema.SmallInt: "i16", schema.Int: "i32", schema.BigInt: "i64",
 		schema.Float: "double", schema.Double: "double",
@@ -18,29 +19,28 @@ var (
 	}
 )
 
-const derivedName = "Record"
-
-// IDL returns the definition of a struct "Record" with an optional field for each
-// column. Fields keep their WireID; the others are numbered in order after the
-// highest, or from 1. Thrift has no decimals, dates or times, so such a column is refused.
-func IDL(columns []schema.Field) (string, error) {
-	var d deriver
+// FromColumns returns a struct with an optional field for each column. It takes
+// the given name, with "_" for what Thrift does not allow in one. A field's id is
+// its column's WireID; the others are numbered in order after the highest, or from
+// 1. Thrift has no decimals, dates or times, so such a column is refused.
+func FromColumns(name string, columns []schema.Field, p Protocol) (*Schema, error) {
+	d := deriver{root: notInName.ReplaceAllString(name, "_")}
 	if _, err := d.structure("", columns); err != nil {
-		return "", err
+		return nil, err
 	}
-	return strings.Join(d.structs, "\n"), nil
-}
-
-// FromColumns returns the schema that [IDL] describes.
-func FromColumns(columns []schema.Field, p Protocol) (*Schema, error) {
-	text, err := IDL(columns)
+	text := strings.Join(d.structs, "\n")
+	s, err := Parse(text, d.root, p)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(text, derivedName, p)
+	s.text = text
+	return s, nil
 }
 
-type deriver struct{ structs []string }
+type deriver struct {
+	root    string // the outermost struct's name
+	structs []string
+}
 
 func (d *deriver) structure(prefix string, fields []schema.Field) (string, error) {
 	var highest int32
@@ -65,9 +65,11 @@ func (d *deriver) structure(prefix string, fields []schema.Field) (string, error
 		}
 		fmt.Fprintf(&body, "  %d: optional %s %s\n", *id, spelled, f.Name)
 	}
-	name := derivedName
+	name := d.root
 	if prefix != "" {
-		name = fmt.Sprintf("Row%d", len(d.structs)+1)
+		if name = fmt.Sprintf("Row%d", len(d.structs)+1); name == d.root {
+			name += "_"
+		}
 	}
 	d.structs = append(d.structs, fmt.Sprintf("struct %s {\n%s}\n", name, &body))
 	return name, nil

@@ -28,19 +28,11 @@ const (
 	Compact
 )
 
-// ParseProtocol reads "binary" or "compact".
-func ParseProtocol(name string) (Protocol, error) {
-	switch name {
-	case "binary":
-		return Binary, nil
-	case "compact":
-		return Compact, nil
-	}
-	return 0, errs.Newf(errs.Invalid, "no Thrift protocol is called %q: use binary or compact", name)
-}
-
 // Schema is one struct of an IDL, in one protocol. It is safe to share.
-type Schema struct{ layer layer }
+type Schema struct {
+	layer layer
+	text  string
+}
 
 // layer implements record.Schema, whose methods Schema must not export.
 type layer struct {
@@ -52,9 +44,9 @@ func (l *layer) Root() *record.Node { return l.root }
 
 // Load reads the struct called message from an IDL file. That name is
 // "file.Name" for a struct of an included file, and may be empty if there is
-// only one. Includes are sought beside the file that names them, then in includeDirs.
-func Load(path, message string, p Protocol, includeDirs ...string) (*Schema, error) {
-	file, err := idl.Load(path, includeDirs...)
+// only one. Includes are sought beside the file that names them, then in importPaths.
+func Load(path, message string, p Protocol, importPaths ...string) (*Schema, error) {
+	file, err := idl.Load(path, importPaths...)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +69,7 @@ func choose(file *idl.File, name, message string, p Protocol) (*Schema, error) {
 		root = file.Structs[0]
 	}
 	if root != nil {
-		return &Schema{layer{nodes{}.of(root), p}}, nil
+		return &Schema{layer{nodes{}.of(root), p}, root.Name}, nil
 	}
 	var names []string
 	for _, t := range file.Structs {
@@ -93,24 +85,28 @@ func choose(file *idl.File, name, message string, p Protocol) (*Schema, error) {
 	}
 }
 
-// Columns returns the columns of a table that holds all fields, with their ids.
+// String returns the IDL of a schema that [FromColumns] made, and of any other
+// its struct's name.
+func (s *Schema) String() string { return s.text }
+
+// Columns returns the columns of a table that holds every field.
 func (s *Schema) Columns() ([]schema.Field, error) { return s.layer.root.Columns() }
 
 // ForTable returns the schema for writing the table with these columns. A column
 // that has been renamed then finds its field by id.
 func (s *Schema) ForTable(columns []schema.Field) *Schema {
-	return &Schema{layer{s.layer.root.ForTable(columns), s.layer.protocol}}
+	return &Schema{layer{s.layer.root.ForTable(columns), s.layer.protocol}, s.text}
 }
 
-// NewReader reads records as changes to the table with the given schema.
-func (s *Schema) NewReader(r io.Reader, table *schema.Schema, o format.Options) format.Reader {
-	return record.NewReader(r, &s.layer, record.BackToBack, table, o)
+// NewReader reads records that lie back to back, as changes to table.
+func (s *Schema) NewReader(r io.Reader, table *schema.Schema, o format.Options) (format.Reader, error) {
+	return record.NewReader(r, &s.layer, record.BackToBack, table, o), nil
 }
 
-// NewWriter writes batches with these columns as records.
+// NewWriter writes batches with these columns as records, back to back.
 func (s *Schema) NewWriter(w io.Writer, columns *arrow.Schema) (format.Writer, error) {
 	return record.NewWriter(w, &s.layer, record.BackToBack, columns)
 }
 
-// Codec returns the format of messages whose value is one record.
+// Codec returns the format of messages that hold one record and no header.
 func (s *Schema) Codec() format.Codec { return record.NewCodec(record.Bare(&s.layer)) }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -73,8 +74,14 @@ func write(t testing.TB, s *thrift.Schema, table *schema.Schema, lines string) [
 	return data
 }
 
+func newReader(t testing.TB, s *thrift.Schema, in io.Reader, table *schema.Schema, o format.Options) format.Reader {
+	r, err := s.NewReader(in, table, o)
+	ft.Must(t, err)
+	return r
+}
+
 func tryRead(t testing.TB, s *thrift.Schema, table *schema.Schema, data []byte) (string, error) {
-	return ft.Lines(s.NewReader(bytes.NewReader(data), table, ft.Options(t)), table)
+	return ft.Lines(newReader(t, s, bytes.NewReader(data), table, ft.Options(t)), table)
 }
 
 func read(t testing.TB, s *thrift.Schema, table *schema.Schema, data []byte) string {
@@ -95,7 +102,7 @@ func TestRoundTrip(t *testing.T) {
 		s, table := parse(t, eventIDL, "Event", p)
 		data := write(t, s, table, events)
 		ft.Equal(t, read(t, s, table, data), events)
-		slow, err := ft.Lines(s.NewReader(iotest.OneByteReader(bytes.NewReader(data)), table, format.Options{Eager: true}), table)
+		slow, err := ft.Lines(newReader(t, s, iotest.OneByteReader(bytes.NewReader(data)), table, format.Options{Eager: true}), table)
 		ft.Must(t, err)
 		ft.Equal(t, slow, events)
 		_, err = tryRead(t, s, table, data[:len(data)-1])
@@ -177,7 +184,7 @@ func TestBadRecords(t *testing.T) {
 	}
 	o, rejected := ft.Options(t), int64(0)
 	o.Reject = func(e *format.Error) error { rejected = e.Line; return nil }
-	lines, err := ft.Lines(s.NewReader(bytes.NewReader(unhex(t, "1602 00  1604 0801 01ff 00  1606 1606 1608 0602 0a 00")), table, o), table)
+	lines, err := ft.Lines(newReader(t, s, bytes.NewReader(unhex(t, "1602 00  1604 0801 01ff 00  1606 1606 1608 0602 0a 00")), table, o), table)
 	ft.Must(t, err)
 	rows := ft.Fold(t, lines, "id")
 	ft.Equal(t, fmt.Sprint(rejected, len(rows), rows["5"]["id"]), "2 25")
@@ -226,12 +233,16 @@ func TestMessages(t *testing.T) {
 
 func TestFromColumns(t *testing.T) {
 	table := ft.Schema(t, "id INT, f FLOAT, m MAP<STRING, ARRAY<ROW<b BYTES>>>", "id")
-	s, err := thrift.FromColumns(table.Fields, thrift.Binary)
+	s, err := thrift.FromColumns("Row1", table.Fields, thrift.Binary)
 	ft.Must(t, err)
 	const line = `{"id":1,"f":0.5,"m":{"k":[{"b":"AA=="}]},"_op":"+I"}` + "\n"
 	declared, _ := parse(t, "struct R { 1: binary b } struct S { 1: i32 id, 2: double f, 3: map<string, list<R>> m }", "S", thrift.Binary)
 	ft.Equal(t, read(t, declared, table, write(t, s, table, line)), line)
-	_, err = thrift.FromColumns(ft.Schema(t, "id INT, r ROW<d DATE>", "id").Fields, thrift.Binary)
+	s, err = thrift.FromColumns("my table", table.Fields[:1], thrift.Binary)
+	ft.Must(t, err)
+	ft.Equal(t, s.String(), "struct my_table {\n  1: optional i32 id\n}\n")
+	ft.Equal(t, declared.String(), "S")
+	_, err = thrift.FromColumns("T", ft.Schema(t, "id INT, r ROW<d DATE>", "id").Fields, thrift.Binary)
 	ft.Fails(t, err, `column "r.d": Thrift has no type for DATE`)
 }
 

@@ -58,7 +58,10 @@ func copyAvro(dir, writer, codec, reader string) (string, error) {
 	if err := errors.Join(errResolve, errColumns, errTable); err != nil {
 		return "", err
 	}
-	r := resolved.NewReader(bytes.NewReader(data), table, format.Options{})
+	r, err := resolved.NewReader(bytes.NewReader(data), table, format.Options{})
+	if err != nil {
+		return "", err
+	}
 	var copied, lines bytes.Buffer
 	w, err := to.NewContainerWriter(&copied, table.Changes(), "deflate")
 	if err == nil && codec != "bare" {

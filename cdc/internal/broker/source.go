@@ -13,6 +13,7 @@ import (
 	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -157,9 +158,9 @@ func (l *load) apply(ctx context.Context, messages []format.Message) (err error)
 // place locates a row that failed after it was decoded.
 func (l *load) place() string {
 	if len(l.messages) == 1 {
-		return l.messages[0].Place()
+		return stream.Place(&l.messages[0])
 	}
-	return fmt.Sprintf("one of the %d messages from %s", len(l.messages), l.messages[0].Place())
+	return fmt.Sprintf("one of the %d messages from %s", len(l.messages), stream.Place(&l.messages[0]))
 }
 
 func (l *load) rejectRow(bad *format.Error) error {

@@ -2,7 +2,6 @@ package auto
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,10 +10,11 @@ import (
 
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/avro"
-	"github.com/tablestore/tablestore/format/debezium"
 	"github.com/tablestore/tablestore/format/jsonl"
 	"github.com/tablestore/tablestore/format/protobuf"
 	"github.com/tablestore/tablestore/format/thrift"
+	"github.com/tablestore/tablestore/internal/errs"
+	"github.com/tablestore/tablestore/internal/format/debeziumcodec"
 	"github.com/tablestore/tablestore/internal/format/jsonschema"
 	"github.com/tablestore/tablestore/internal/format/stream"
 	"github.com/tablestore/tablestore/schema"
@@ -22,8 +22,9 @@ import (
 
 // recordSchema is what the schemas of Avro, Protobuf and Thrift share.
 type recordSchema interface {
+	fmt.Stringer
 	Columns() ([]schema.Field, error)
-	NewReader(io.Reader, *schema.Schema, format.Options) format.Reader
+	NewReader(io.Reader, *schema.Schema, format.Options) (format.Reader, error)
 	NewWriter(io.Writer, *arrow.Schema) (format.Writer, error)
 	Codec() format.Codec
 }
@@ -32,14 +33,7 @@ func defineRecords(s recordSchema, err error) (*definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &definition{columns: s.Columns, write: s.NewWriter, messages: s.Codec()}
-	d.read = func(r io.Reader, table *schema.Schema, o format.Options) (format.Reader, error) {
-		return s.NewReader(r, table, o), nil
-	}
-	if printable, ok := s.(fmt.Stringer); ok {
-		d.text = printable.String()
-	}
-	return d, nil
+	return &definition{text: s.String(), columns: s.Columns, read: s.NewReader, write: s.NewWriter, messages: s.Codec()}, nil
 }
 
 // defineNumbered is for a format whose fields have ids.
@@ -73,8 +67,18 @@ func deriveProtobuf(name string, columns []schema.Field, _ Records) (*definition
 	return defineRecords(protobuf.FromColumns(name, columns))
 }
 
+func thriftProtocol(name string) (thrift.Protocol, error) {
+	switch name {
+	case "", "binary":
+		return thrift.Binary, nil
+	case "compact":
+		return thrift.Compact, nil
+	}
+	return 0, errs.Newf(errs.Invalid, "no Thrift protocol is called %q: use binary or compact", name)
+}
+
 func loadThrift(o Options) (*definition, error) {
-	protocol, err := thrift.ParseProtocol(cmp.Or(o.Records.Protocol, "binary"))
+	protocol, err := thriftProtocol(o.Records.Protocol)
 	if err != nil {
 		return nil, err
 	}
@@ -82,15 +86,11 @@ func loadThrift(o Options) (*definition, error) {
 }
 
 func deriveThrift(_ string, columns []schema.Field, r Records) (*definition, error) {
-	protocol, err := thrift.ParseProtocol(cmp.Or(r.Protocol, "binary"))
+	protocol, err := thriftProtocol(r.Protocol)
 	if err != nil {
 		return nil, err
 	}
-	d, err := defineRecords(thrift.FromColumns(columns, protocol))
-	if err == nil {
-		d.text, err = thrift.IDL(columns)
-	}
-	return d, err
+	return defineRecords(thrift.FromColumns("Record", columns, protocol))
 }
 
 func loadAvro(o Options) (*definition, error) { return defineAvro(avro.Load(o.Records.IDL)) }
@@ -119,7 +119,7 @@ func defineAvro(s *avro.Schema, err error) (*definition, error) {
 		case string(start) == avroMagic:
 			return s.NewContainerReader(buffered, table, o)
 		}
-		return s.NewReader(buffered, table, o), nil
+		return s.NewReader(buffered, table, o)
 	}
 	return d, nil
 }
@@ -129,7 +129,7 @@ func readAvroContainer(c *content, s *schema.Schema, o format.Options) (format.R
 }
 
 func inferAvroContainer(c *content) ([]schema.Field, error) {
-	s, err := avro.ContainerSchema(c)
+	s, err := avro.FromContainer(c)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.name, err)
 	}
@@ -141,16 +141,17 @@ func loadDebeziumAvro(o Options) (*definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := debezium.ParseAvro(text)
+	s, err := debeziumcodec.ParseAvro(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.Records.IDL, err)
 	}
+	events := debeziumcodec.Options(o.Debezium)
 	return &definition{
-		columns: func() ([]schema.Field, error) { return s.Columns(o.Debezium) },
+		columns: func() ([]schema.Field, error) { return s.Columns(events) },
 		read: func(r io.Reader, table *schema.Schema, options format.Options) (format.Reader, error) {
-			return s.NewReader(r, table, o.Debezium, options)
+			return s.NewReader(r, table, events, options)
 		},
-		messages: s.Codec(o.Debezium),
+		messages: s.Codec(events),
 	}, nil
 }
 

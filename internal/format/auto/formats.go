@@ -67,7 +67,9 @@ var codecs = []*codec{
 			return csv.NewReader(c, s, c.options.CSV, o)
 		},
 		infer: func(c *content) ([]schema.Field, error) {
-			return csv.InferDoubting(c, c.options.CSV, c.name, c.options.Doubt)
+			o := c.options.CSV
+			o.Doubt = c.options.Doubt
+			return csv.Infer(c, o, c.name)
 		},
 		write: func(w io.Writer, s *arrow.Schema, o WriterOptions) (format.Writer, error) {
 			return csv.NewWriter(w, s, o.CSV), nil
@@ -216,7 +218,7 @@ func extensions(path string) (data, compression string) {
 
 // WriterOptions configures [NewWriter].
 type WriterOptions struct {
-	CSV      csv.Dialect
+	CSV      csv.Options
 	Debezium debezium.Options
 	// Records names the schema of Avro, Protobuf or Thrift. Without an IDL, it is
 	// derived from Table, or if that has no columns, from the batches' own. With

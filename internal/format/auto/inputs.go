@@ -32,7 +32,7 @@ type Options struct {
 	// decides, or else that of Records.IDL, and standard input is "jsonl".
 	Format string
 	// CSV's delimiter defaults to a tab for a .tsv file.
-	CSV      csv.Dialect
+	CSV      csv.Options
 	Debezium debezium.Options
 	Records  Records
 	// Source is the Schema method of the table that a [Codec] writes out. Its ids

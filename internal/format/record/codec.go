@@ -81,7 +81,7 @@ func (c codec) Infer(ctx context.Context, messages []format.Message) ([]schema.F
 		if errors.As(err, new(fatal)) {
 			return nil, err
 		}
-		cause = locate(&format.Error{File: m.Place()}, m.Value, err)
+		cause = locate(&format.Error{File: stream.Place(m)}, m.Value, err)
 	}
 	return nil, cause
 }
@@ -104,7 +104,7 @@ func (d *decoder) Decode(ctx context.Context, messages []format.Message, emit fu
 		err := d.message(ctx, m, emit)
 		if err != nil {
 			d.rows.Rollback(d.rows.Rows())
-			err = d.reject(&format.Error{File: m.Place()}, m.Value, err)
+			err = d.reject(&format.Error{File: stream.Place(m)}, m.Value, err)
 		}
 		if err != nil {
 			return errors.Join(d.flush(emit), err)

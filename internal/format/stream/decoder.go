@@ -63,7 +63,7 @@ func (d *decoder) message(m *format.Message, emit func(arrow.RecordBatch) error)
 	d.rows.Rollback(before)
 	var change *Change
 	if !errors.As(err, &change) {
-		bad := blame(&format.Error{File: m.Place(), Record: string(m.Value)}, err)
+		bad := blame(&format.Error{File: Place(m), Record: string(m.Value)}, err)
 		if d.options.Reject == nil || isFatal(err) {
 			return bad
 		}
@@ -73,7 +73,7 @@ func (d *decoder) message(m *format.Message, emit func(arrow.RecordBatch) error)
 		return err
 	}
 	if err := d.apply(change, d.options); err != nil {
-		return fmt.Errorf("%s: %w", m.Place(), err)
+		return fmt.Errorf("%s: %w", Place(m), err)
 	}
 	if change.Columns == nil {
 		return nil
