@@ -19,15 +19,46 @@ type CompactOptions struct {
 	Where string
 }
 
+func (o CompactOptions) request() (request upkeep.Request, err error) {
+	if request.Full = o.Full; o.Where != "" {
+		request.Partitions, err = filter.Parse(o.Where)
+	}
+	return request, err
+}
+
+// Merge is some sorted runs of one bucket that are due to become one.
+type Merge struct {
+	Partition   string
+	Bucket      int
+	Runs, Files int
+	Bytes       int64
+}
+
+// PlanCompaction returns the merge with which [Compact] would begin in each
+// bucket, leaving aside rows that are only in the log. It changes nothing.
+func PlanCompaction(ctx context.Context, t *tablestore.Table, options CompactOptions) ([]Merge, error) {
+	request, err := options.request()
+	if err != nil {
+		return nil, err
+	}
+	v, err := bridge.Table(t).Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := upkeep.Plan(v, request)
+	merges := make([]Merge, len(planned))
+	for i, m := range planned {
+		merges[i] = Merge(m)
+	}
+	return merges, err
+}
+
 // Compact flushes, then merges sorted runs. It never changes what a read
 // returns, and is safe beside any other work.
 func Compact(ctx context.Context, t *tablestore.Table, options CompactOptions) error {
-	request := upkeep.Request{Full: options.Full}
-	if options.Where != "" {
-		var err error
-		if request.Partitions, err = filter.Parse(options.Where); err != nil {
-			return err
-		}
+	request, err := options.request()
+	if err != nil {
+		return err
 	}
 	if _, err := bridge.Table(t).Writable(ctx); err != nil {
 		return err

@@ -164,6 +164,17 @@ func (s *mirrorSession) awaitSlot(ctx context.Context) (lagBytes int64, err erro
 	}
 }
 
+// MirrorSlot returns the replication slot that feeds a table, or "" if none does.
+// Dropping the table leaves that slot behind; [TeardownMirror] does not.
+func MirrorSlot(ctx context.Context, table *tablestore.Table) (string, error) {
+	position, err := table.SourcePosition(ctx, mirrorSource)
+	if err != nil {
+		return "", err
+	}
+	state, err := parseMirrorState(table.Name(), position)
+	return state.Slot, err
+}
+
 // TeardownMirror ends the mirroring of the tables, which keep their rows. With
 // the last of a slot's tables, or with a Slot and no Tables, it drops the slot
 // and the publication. The mirror must have been stopped.

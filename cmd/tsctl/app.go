@@ -3,10 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -90,7 +93,15 @@ func (a *app) table(ctx context.Context, name string) (*tablestore.Table, error)
 	if err != nil {
 		return nil, err
 	}
-	return warehouse.Table(ctx, name)
+	table, err := warehouse.Table(ctx, name)
+	if errors.Is(err, tablestore.ErrNotFound) && !strings.Contains(name, ".") {
+		names, _ := warehouse.Tables(ctx) // only for the hint
+		names = slices.DeleteFunc(names, func(full string) bool { return !strings.HasSuffix(full, "."+name) })
+		if len(names) > 0 {
+			err = fmt.Errorf("%w; did you mean %s", err, strings.Join(names, " or "))
+		}
+	}
+	return table, err
 }
 
 // onTable makes a RunE for a command whose first argument names a table. It

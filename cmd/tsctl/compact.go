@@ -13,8 +13,8 @@ func init() { register(groupUpkeep, newCompact) }
 
 type compactCommand struct {
 	*app
-	full, watch bool
-	partition   []string
+	full, watch, dryRun bool
+	partition           []string
 }
 
 func newCompact(a *app) *cobra.Command {
@@ -33,8 +33,10 @@ Writers compact and expire by themselves unless the table has write-only=true; r
 	cmd.Flags().BoolVar(&c.full, "full", false, "merge each bucket into one run, not only what the table's policy asks for")
 	cmd.Flags().StringArrayVar(&c.partition, "partition", nil, "only the partitions with this `COLUMN=VALUE`; once per column")
 	cmd.Flags().BoolVar(&c.watch, "watch", false, "compact and expire after each commit, until interrupted")
-	cmd.MarkFlagsMutuallyExclusive("watch", "full")
-	cmd.MarkFlagsMutuallyExclusive("watch", "partition")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list the buckets and what would be merged in each; change nothing")
+	for _, name := range []string{"full", "partition", "dry-run"} {
+		cmd.MarkFlagsMutuallyExclusive("watch", name)
+	}
 	return cmd
 }
 
@@ -46,8 +48,12 @@ func (c *compactCommand) run(ctx context.Context, table *tablestore.Table, _ []s
 	if err != nil {
 		return err
 	}
+	options := admin.CompactOptions{Full: c.full, Where: allEqual(partition)}
+	if c.dryRun {
+		return c.preview(ctx, table, options)
+	}
 	stop := c.progress(work{label: "compacting", done: func() int64 { return admin.MetricsOf(table).BytesCompacted }})
-	err = admin.Compact(ctx, table, admin.CompactOptions{Full: c.full, Where: allEqual(partition)})
+	err = admin.Compact(ctx, table, options)
 	stop()
 	if err != nil {
 		return err
@@ -57,6 +63,27 @@ func (c *compactCommand) run(ctx context.Context, table *tablestore.Table, _ []s
 	} else {
 		c.note("%s has nothing to compact", table.Name())
 	}
+	return nil
+}
+
+func (c *compactCommand) preview(ctx context.Context, table *tablestore.Table, options admin.CompactOptions) error {
+	merges, err := admin.PlanCompaction(ctx, table, options)
+	if err != nil {
+		return err
+	}
+	var bytes int64
+	rows := make([][]any, len(merges))
+	for i, m := range merges {
+		rows[i], bytes = []any{m.Partition, m.Bucket, m.Runs, m.Files, m.Bytes}, bytes+m.Bytes
+	}
+	if err := c.printList("`partition` STRING, bucket INT, runs INT, files INT, bytes BIGINT", rows); err != nil {
+		return err
+	}
+	logged := ""
+	if unflushed := admin.MetricsOf(table).UnflushedRows; unflushed > 0 {
+		logged = ", and first flush " + plural(unflushed, "logged row")
+	}
+	c.note("would merge %s in %s of %s%s; nothing was changed", plural(bytes, "byte"), plural(len(merges), "bucket"), table.Name(), logged)
 	return nil
 }
 

@@ -98,7 +98,7 @@ type definitionFlags struct {
 	columns     string
 	primaryKey  []string
 	partitionBy []string
-	buckets     uint32
+	buckets     bucketCount
 	options     []string
 	comment     string
 }
@@ -108,7 +108,7 @@ func (f *definitionFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.columns, "schema", "", "the `columns`, as in 'id BIGINT, name STRING NOT NULL'")
 	flags.StringSliceVar(&f.primaryKey, "primary-key", nil, "the `columns` that identify a row, partition columns included")
 	flags.StringSliceVar(&f.partitionBy, "partition-by", nil, "the `columns` that split the table into directories")
-	flags.Uint32Var(&f.buckets, "buckets", 0, "the `number` of buckets in each partition")
+	flags.Var(&f.buckets, "buckets", "the `number` of buckets in each partition (default 1)")
 	flags.StringArrayVar(&f.options, "option", nil, "a table option, as `KEY=VALUE`; may be repeated")
 	flags.StringVar(&f.comment, "comment", "", "`text` that describes the table")
 }

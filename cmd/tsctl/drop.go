@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc/postgres"
 	"github.com/tablestore/tablestore/internal/format/auto"
 )
 
@@ -41,10 +43,17 @@ func (c *dropCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	table, err := c.table(ctx, args[0])
+	if err == nil {
+		c.warnOfSlot(ctx, table)
+	}
 	if !c.dryRun {
+		// A table that is damaged, or half dropped, is dropped all the same.
+		if errors.Is(err, tablestore.ErrNotFound) && !c.yes {
+			return err
+		}
 		return c.drop(ctx, args[0], warehouse.DropTable)
 	}
-	table, err := warehouse.Table(ctx, args[0])
 	if err != nil {
 		return err
 	}
@@ -53,6 +62,12 @@ func (c *dropCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return c.preview(table.Name(), rows)
+}
+
+func (c *dropCommand) warnOfSlot(ctx context.Context, table *tablestore.Table) {
+	if slot, err := postgres.MirrorSlot(ctx, table); err == nil && slot != "" {
+		c.note("tsctl: warning: slot %s feeds %s, and makes PostgreSQL keep its log until 'tsctl mirror URL --tables %[2]s --slot %[1]s --teardown'", slot, table.Name())
+	}
 }
 
 func (c *dropCommand) drop(ctx context.Context, name string, dropTable func(context.Context, string) error) error {

@@ -38,6 +38,21 @@ func (d *character) Set(text string) error {
 	return nil
 }
 
+// bucketCount is the value of --buckets, which is 0 only if that is not given.
+type bucketCount int
+
+func (n *bucketCount) Type() string   { return "number" }
+func (n *bucketCount) String() string { return strconv.Itoa(int(*n)) }
+
+func (n *bucketCount) Set(text string) error {
+	count, err := strconv.Atoi(text)
+	if err != nil || count < 1 {
+		return errors.New("give a whole number of at least 1")
+	}
+	*n = bucketCount(count)
+	return nil
+}
+
 // readFlags choose the rows and columns that a command reads.
 type readFlags struct {
 	columns []string

@@ -66,13 +66,13 @@ that column, so "follow | write --stream" copies a table.
 	c.print.add(cmd)
 	c.registry.add(cmd)
 	c.print.options.Live = true
-	cmd.Flags().StringVar(&c.from, "from", "full", "where to `start`")
+	cmd.Flags().StringVar(&c.from, "from", "full", "the `start`: full, latest, earliest, snapshot:N, time:TIME or position:P")
 	cmd.Flags().StringVar(&c.consumer, "consumer", "", "save progress under this `name`, and resume from it whatever --from says")
-	cmd.Flags().StringVar(&c.changelog, "changelog", "upsert", "`mode`: upsert, or all to precede each update with the old row (-U)")
+	cmd.Flags().StringVar(&c.changelog, "changelog", "upsert", "the `mode`: upsert, or all to precede each update with the old row (-U)")
 	cmd.Flags().StringVar(&c.to, "to", "", "send the changes to this `URL`: kafka://BROKER/TOPIC, pravega://HOST:PORT/SCOPE/STREAM or postgres://HOST/DB")
 	cmd.Flags().StringVar(&c.rejects, "rejects", "", "postgres://: append the rows that it refuses, with their cause, to this `file` instead of stopping")
 	cmd.Flags().BoolVar(&c.once, "once", false, "stop when caught up")
-	completeFlag(cmd, "from", "full", "latest", "earliest", "snapshot:", "time:", "position:")
+	completeFlag(cmd, "from", starts...)
 	completeFlag(cmd, "changelog", "upsert", "all")
 	return a.orRemote(cmd, c.runRemote, "to", "rejects", "registry", "subject")
 }
@@ -148,6 +148,9 @@ func (c *followCommand) options() ([]tablestore.StreamOption, error) {
 	}
 	return options, nil
 }
+
+// starts are the values of --from.
+var starts = []string{"full", "latest", "earliest", "snapshot:", "time:", "position:"}
 
 func parseStart(from string) ([]tablestore.StreamOption, error) {
 	var start tablestore.StreamOption

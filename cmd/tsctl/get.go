@@ -25,10 +25,12 @@ type getCommand struct {
 func newGet(a *app) *cobra.Command {
 	c := &getCommand{app: a}
 	cmd := &cobra.Command{
-		Use:               "get TABLE COLUMN=VALUE...",
-		Short:             "Print the row with a primary key",
-		Long:              "Print the row with a primary key, or exit with status 3. Where the key has one column,\nits value alone will do. Bytes are spelled in base64, as scan prints them.",
-		Example:           "  tsctl get orders dt=2024-03-01 id=7\n  tsctl get users 42",
+		Use:   "get TABLE COLUMN=VALUE...",
+		Short: "Print rows by their primary key",
+		Long: `Print the row of each key, and exit with status 3 if one has none. Where the key has one
+column, its value alone will do. Bytes are spelled in base64, as scan prints them. For a
+file of keys, use join.`,
+		Example:           "  tsctl get orders dt=2024-03-01 id=7\n  tsctl get users 42 43 44",
 		Args:              needs("TABLE", "COLUMN=VALUE..."),
 		ValidArgsFunction: a.completeTable,
 		RunE:              a.onTable(c.run),
@@ -50,22 +52,43 @@ func (c *getCommand) run(ctx context.Context, table *tablestore.Table, args []st
 }
 
 func (c *getCommand) print(table namedSchema, args []string, get func(key []any) (arrow.RecordBatch, error)) error {
-	key, err := parseKey(table.Schema(), args)
-	if err != nil {
-		return err
+	s := table.Schema()
+	spelled := slices.Collect(slices.Chunk(args, len(s.PrimaryKey)))
+	keys := make([][]any, len(spelled))
+	for i := range keys {
+		var err error
+		if keys[i], err = parseKey(s, spelled[i]); err == nil {
+			err = decodeBytes(s, keys[i])
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if err := decodeBytes(table.Schema(), key); err != nil {
-		return err
-	}
-	batch, err := get(key)
-	if errors.Is(err, errNoRow) {
-		return fmt.Errorf("%w of %s has the key %s", errNoRow, table.Name(), strings.Join(args, " "))
-	} else if err != nil {
-		return err
-	}
-	defer batch.Release()
 	c.printing.of(table)
-	return c.printBatch(batch, c.printing)
+	out := changePrinter{app: c.app, flags: c.printing}
+	var absent []string
+	for i, key := range keys {
+		batch, err := get(key)
+		if errors.Is(err, errNoRow) {
+			absent = append(absent, strings.Join(spelled[i], " "))
+			continue
+		} else if err != nil {
+			return err
+		}
+		err = out.write(batch)
+		if batch.Release(); err != nil {
+			return err
+		}
+	}
+	if len(absent) < len(keys) {
+		if err := out.close(s.Arrow()); err != nil {
+			return err
+		}
+	}
+	if absent != nil {
+		return fmt.Errorf("%w of %s has the key %s", errNoRow, table.Name(), strings.Join(absent, ", or "))
+	}
+	return nil
 }
 
 // parseKey returns the key's values, as text, in the order of the primary key.

@@ -36,7 +36,7 @@ func (f *inputFlags) add(cmd *cobra.Command) {
 	flags, dialect := cmd.Flags(), &f.options.CSV
 	flags.StringVar(&f.options.Format, "format", "", "input `format`: "+strings.Join(auto.InputFormats(), ", ")+" (default by extension; jsonl for -)")
 	flags.Var((*character)(&dialect.Delimiter), "delimiter", "CSV: the `character` between fields, or \"tab\" (default: found in the file)")
-	flags.Var((*character)(&dialect.Decimal), "decimal-mark", "CSV: the decimal `mark`, . or , (default: found in the file)")
+	flags.Var((*character)(&dialect.DecimalMark), "decimal-mark", "CSV: the decimal `mark`, . or , (default: found in the file)")
 	flags.StringVar(&dialect.DateOrder, "date-order", "", "CSV: the `order` of 01/02/2024, dmy or mdy (default: found in the file)")
 	flags.StringArrayVar(&dialect.Null, "null", nil, "CSV: the `text` that means null, in place of an empty field; may be repeated")
 	flags.Uint32Var(&f.skipRows, "skip-rows", 0, "CSV: the `number` of lines to pass over first")

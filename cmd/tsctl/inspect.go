@@ -37,7 +37,7 @@ table. In a pipe the report is one JSON object.`,
 	}
 	cmd.Flags().StringVar(&c.html, "html", "", "write one self-contained page to this `file` instead, or with - to standard output")
 	cmd.Flags().StringArrayVar(&c.partition, "partition", nil, "only the partitions with this `COLUMN=VALUE`; once per column")
-	cmd.Flags().IntVar(&c.buckets, "buckets", 12, "draw this `many` buckets, those with the most runs")
+	cmd.Flags().IntVar(&c.buckets, "max-buckets", 12, "draw at most this `number` of buckets, those with the most runs")
 	return cmd
 }
 
@@ -46,7 +46,7 @@ func (c *inspectCommand) run(ctx context.Context, table *tablestore.Table, _ []s
 		return usagef("a report has no --output %s: use table, jsonl or --html", format)
 	}
 	if c.buckets < 1 {
-		return usagef("--buckets must be at least 1")
+		return usagef("--max-buckets must be at least 1")
 	}
 	partition, err := parsePartition(table.Schema(), c.partition)
 	if err != nil {

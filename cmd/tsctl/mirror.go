@@ -15,6 +15,7 @@ import (
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/cdc/postgres"
 	"github.com/tablestore/tablestore/format"
+	"github.com/tablestore/tablestore/internal/engine/bridge"
 )
 
 func init() { register(groupRows, newMirror) }
@@ -22,12 +23,17 @@ func init() { register(groupRows, newMirror) }
 // everyTable is the value of a bare --recopy.
 const everyTable = "*"
 
+const (
+	mappingColumns = "`table` STRING, `column` STRING, source_type STRING, type STRING, `key` BOOLEAN"
+	statusColumns  = "`table` STRING, state STRING, slot STRING, lsn STRING, last_commit TIMESTAMP_LTZ(3), lag_bytes BIGINT, lag_seconds BIGINT, rejected_rows BIGINT"
+)
+
 type mirrorCommand struct {
 	*app
 	mirror                       postgres.MirrorOptions
 	tableOptions                 []string
 	rejects                      string
-	takeover                     bool
+	takeover, compare            bool
 	dryRun, showStatus, teardown bool
 }
 
@@ -43,7 +49,8 @@ Put the password in PGPASSWORD or ~/.pgpass. While the mirror is stopped, its sl
 PostgreSQL keep its log: end a mirror for good with --teardown.`,
 		Example: `  tsctl mirror postgres://app@db/shop --tables orders,customers --dry-run
   tsctl mirror postgres://app@db/shop --tables orders,customers
-  tsctl mirror postgres://app@db/shop --tables orders,customers --status`,
+  tsctl mirror postgres://app@db/shop --tables orders,customers --status
+  tsctl mirror postgres://app@db/shop --tables orders,customers --compare`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 { // they are not echoed, since one may hold a password
 				return errors.New("mirror needs one URL, with the tables in --tables")
@@ -63,14 +70,16 @@ PostgreSQL keep its log: end a mirror for good with --teardown.`,
 	flags.StringArrayVar(&c.tableOptions, "option", nil, "an option for the tables that are created, as `KEY=VALUE`; may be repeated")
 	flags.StringVar(&c.rejects, "rejects", "", "add rows with a value that its column cannot hold to this `file`, and go on")
 	flags.BoolVar(&c.takeover, "takeover", false, "displace another streaming writer that has not closed")
-	flags.BoolVar(&c.dryRun, "dry-run", false, "check both sides and show the type of each column; change nothing")
+	flags.BoolVar(&c.dryRun, "dry-run", false, "check the source and the store, and show the type of each column; change nothing")
 	flags.BoolVar(&c.showStatus, "status", false, "show each table's position and lag")
+	flags.BoolVar(&c.compare, "compare", false, "compare every value with the source, list the keys that differ, and exit with 1 if any do")
 	flags.BoolVar(&c.teardown, "teardown", false, "stop mirroring the tables, and drop the slot with the last of them; rows stay")
-	cmd.MarkFlagsMutuallyExclusive("dry-run", "status", "teardown")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "status", "compare", "teardown")
 	for _, name := range []string{"once", "recopy", "rejects", "option", "exclude-columns"} {
 		cmd.MarkFlagsMutuallyExclusive(name, "teardown")
 	}
 	cmd.MarkFlagsMutuallyExclusive("recopy", "status")
+	cmd.MarkFlagsMutuallyExclusive("recopy", "compare")
 	return cmd
 }
 
@@ -88,6 +97,8 @@ func (c *mirrorCommand) run(cmd *cobra.Command, args []string) error {
 		return c.plan(ctx, warehouse, url)
 	case c.showStatus:
 		return c.status(ctx, warehouse, url)
+	case c.compare:
+		return c.compareTables(ctx, warehouse, url)
 	case c.teardown:
 		return postgres.TeardownMirror(ctx, warehouse, url, c.mirror)
 	}
@@ -164,7 +175,7 @@ func (c *mirrorCommand) plan(ctx context.Context, warehouse *tablestore.Warehous
 		c.mirror.Reject = func(bad *format.Error) error { return bad } // a plan only asks whether there is one
 	}
 	columns, err := postgres.PlanMirror(ctx, warehouse, url, c.mirror)
-	if err != nil {
+	if err = errors.Join(err, bridge.Catalog(warehouse).CheckStore(ctx)); err != nil {
 		return err
 	}
 	rows := make([][]any, len(columns))
@@ -175,7 +186,7 @@ func (c *mirrorCommand) plan(ctx context.Context, warehouse *tablestore.Warehous
 		}
 		rows[i] = []any{column.Table, column.Column, column.SourceType, ours, column.Key}
 	}
-	if err := c.printList("`table` STRING, `column` STRING, source_type STRING, type STRING, `key` BOOLEAN", rows); err != nil {
+	if err := c.printList(mappingColumns, rows); err != nil {
 		return err
 	}
 	c.note("all checks passed; nothing was changed")
@@ -200,6 +211,5 @@ func (c *mirrorCommand) status(ctx context.Context, warehouse *tablestore.Wareho
 			rows[i][3], rows[i][4] = t.LSN, millis(t.LastCommit)
 		}
 	}
-	const columns = "`table` STRING, state STRING, slot STRING, lsn STRING, last_commit TIMESTAMP_LTZ(3), lag_bytes BIGINT, lag_seconds BIGINT, rejected BIGINT"
-	return errors.Join(c.printList(columns, rows), lost)
+	return errors.Join(c.printList(statusColumns, rows), lost)
 }

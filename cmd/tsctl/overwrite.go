@@ -47,7 +47,7 @@ rows that a stream writes meanwhile survive on top of the new ones.
 	flags.BoolVar(&c.all, "all", false, "replace every partition")
 	flags.BoolVar(&c.allowEmpty, "allow-empty", false, "accept an input without rows, which empties what is replaced")
 	flags.BoolVar(&c.failIfChanged, "fail-if-changed", false, "exit with status 4 if a stream writes to those partitions meanwhile")
-	flags.BoolVar(&c.dryRun, "dry-run", false, "check the input and list the partitions and rows that it would replace")
+	flags.BoolVar(&c.dryRun, "dry-run", false, "check the input, and count the rows that it would add, change and remove in each partition")
 	cmd.MarkFlagsMutuallyExclusive("partition", "all")
 	return cmd
 }

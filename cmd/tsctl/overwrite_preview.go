@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,136 +12,175 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tablestore/tablestore"
+	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/filter"
+	"github.com/tablestore/tablestore/internal/scratch"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
 
-// preview is overwrite --dry-run. It begins no transaction, since that alone
-// would flush the log.
-func (c *overwriteCommand) preview(ctx context.Context, table *tablestore.Table, partition []pair, in *input) error {
-	stop := c.progress(in.work("checking"))
-	defer stop()
-	incoming, err := countInput(table.Schema(), partition, in)
+// preview is overwrite --dry-run. It loads the input into a scratch table, since
+// to begin a transaction on the real one would flush its log.
+func (c *overwriteCommand) preview(ctx context.Context, table *tablestore.Table, partition []pair, in *input) (err error) {
+	view, err := table.View(ctx, present.at)
 	if err != nil {
 		return err
 	}
-	if len(incoming) == 0 && !c.allowEmpty {
+	loaded, err := scratch.Like(ctx, view)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, loaded.Close()) }()
+	counts := &partitionCounts{by: view.Schema().PartitionBy, tallies: map[string]*tally{}}
+	stop := c.progress(in.work("checking"))
+	defer stop()
+	if err := counts.load(ctx, loaded.Table, partition, in); err != nil {
+		return err
+	}
+	if len(counts.tallies) == 0 && !c.allowEmpty {
 		return errEmptyOverwrite
 	}
-	var replaced partitionCounts
-	if c.all || len(partition) > 0 || len(table.Schema().PartitionBy) == 0 {
-		replaced, err = countWhere(ctx, table, partition)
-	} else {
-		replaced, err = countEach(ctx, table, incoming)
+	replaced := [][]pair{partition}
+	if !c.all && len(partition) == 0 && len(counts.by) > 0 {
+		replaced = counts.partitions()
 	}
-	if err != nil {
+	if err := counts.compare(ctx, view, loaded, replaced); err != nil {
 		return err
 	}
 	stop()
-	return c.printPreview(table, replaced, incoming, in)
+	return c.printPreview(table, counts, in)
 }
 
-func (c *overwriteCommand) printPreview(table *tablestore.Table, replaced, incoming partitionCounts, in *input) error {
-	touched := maps.Clone(replaced)
-	maps.Copy(touched, incoming)
+func (c *overwriteCommand) printPreview(table *tablestore.Table, counts *partitionCounts, in *input) error {
 	var list [][]any
-	var before, after int64
-	for _, key := range slices.Sorted(maps.Keys(touched)) {
-		list = append(list, []any{spellPartition(touched[key].partition), replaced[key].rows, incoming[key].rows})
-		before += replaced[key].rows
-		after += incoming[key].rows
+	var replaced, input int64
+	var changes changeCounts
+	for _, key := range slices.Sorted(maps.Keys(counts.tallies)) {
+		t := counts.tallies[key]
+		list = append(list, []any{spellPartition(t.partition), t.rows[rowsReplaced], t.rows[rowsInput], t.rows[rowsAdded], t.rows[rowsChanged], t.rows[rowsRemoved]})
+		replaced, input = replaced+t.rows[rowsReplaced], input+t.rows[rowsInput]
+		changes[schema.Insert] += t.rows[rowsAdded]
+		changes[schema.UpdateAfter] += t.rows[rowsChanged]
+		changes[schema.Delete] += t.rows[rowsRemoved]
 	}
-	if err := c.printList("`partition` STRING, replaced_rows BIGINT, input_rows BIGINT", list); err != nil {
+	const columns = "`partition` STRING, replaced_rows BIGINT, input_rows BIGINT, added_rows BIGINT, changed_rows BIGINT, removed_rows BIGINT"
+	if err := c.printList(columns, list); err != nil {
 		return err
 	}
-	c.note("would replace %s in %s of %s with %s%s; nothing was changed",
-		plural(before, "row"), plural(len(list), "partition"), table.Name(), plural(after, "row"), in.remarks())
+	c.note("would replace %s in %s of %s with %s: %s%s; nothing was changed",
+		plural(replaced, "row"), plural(len(list), "partition"), table.Name(), plural(input, "row"), changes, in.remarks())
 	return nil
 }
 
-// countInput reads the input, and refuses rows outside partition.
-func countInput(s *schema.Schema, partition []pair, in *input) (partitionCounts, error) {
+// The rows that a tally counts.
+const (
+	rowsReplaced = iota
+	rowsInput
+	rowsAdded
+	rowsChanged
+	rowsRemoved
+)
+
+type tally struct {
+	partition []pair
+	rows      [rowsRemoved + 1]int64
+}
+
+// partitionCounts has a tally for each partition, by its quoted values.
+type partitionCounts struct {
+	by      []string
+	tallies map[string]*tally
+}
+
+// load counts the input as it writes it to a table, and refuses rows outside partition.
+func (c *partitionCounts) load(ctx context.Context, table *tablestore.Table, partition []pair, in *input) (err error) {
 	var inside *filter.Filter
 	if len(partition) > 0 {
 		condition, err := filter.Parse(allEqual(partition))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if inside, err = condition.Bind(s); err != nil {
-			return nil, err
+		if inside, err = condition.Bind(table.Schema()); err != nil {
+			return err
 		}
 	}
-	counts := partitionCounts{}
-	in.onEvolve = func(columns []schema.Field) (_ *schema.Schema, err error) {
-		s, err = evolved(s, columns)
-		return s, err
+	target, err := cdc.OpenTarget(ctx, table, in.targetOptions())
+	if err != nil {
+		return err
 	}
+	defer func() { err = errors.Join(err, target.Close(ctx)) }()
+	in.onEvolve = func(columns []schema.Field) (*schema.Schema, error) { return target.Evolve(ctx, columns) }
 	if in.onTruncate == nil {
 		in.onTruncate = func() error {
-			clear(counts)
-			return nil
+			clear(c.tallies)
+			return target.Truncate(ctx)
 		}
 	}
-	s, err := in.evolveAhead(s)
+	s, err := in.evolveAhead(target.Schema())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	_, err = in.each(s, func(batch arrow.RecordBatch) error {
 		if rows := int(batch.NumRows()); inside != nil && len(inside.Select(batch.Column, rows, nil)) < rows {
 			return fmt.Errorf("the input has rows outside the partition %s", spellPartition(partition))
 		}
-		counts.add(batch, s.PartitionBy)
-		return nil
+		c.add(rowsInput, batch)
+		return in.write(ctx, target, batch)
 	}, nil)
-	return counts, err
+	if err != nil {
+		return err
+	}
+	return target.Commit(ctx, "")
 }
 
-// countWhere counts the table's partitions that have the given values.
-func countWhere(ctx context.Context, table *tablestore.Table, partition []pair) (partitionCounts, error) {
-	by := table.Schema().PartitionBy
-	options := []tablestore.ScanOption{tablestore.Columns(by...)}
-	if len(partition) > 0 {
-		options = append(options, tablestore.Where(allEqual(partition)))
+func (c *partitionCounts) partitions() (partitions [][]pair) {
+	for _, t := range c.tallies {
+		partitions = append(partitions, t.partition)
 	}
-	rows, err := table.Scan(ctx, options...)
+	return partitions
+}
+
+// compare counts what would change if the loaded rows replaced some of the view's partitions.
+func (c *partitionCounts) compare(ctx context.Context, view *tablestore.View, loaded *scratch.Table, replaced [][]pair) error {
+	for _, partition := range replaced {
+		var within []tablestore.ScanOption
+		if len(partition) > 0 {
+			within = append(within, tablestore.Where(allEqual(partition)))
+		}
+		if err := c.countReplaced(ctx, view, within); err != nil {
+			return err
+		}
+		if err := loaded.Removals(ctx, c.counter(rowsRemoved), within...); err != nil {
+			return err
+		}
+	}
+	return loaded.Additions(ctx, c.counter(rowsAdded), c.counter(rowsChanged))
+}
+
+func (c *partitionCounts) countReplaced(ctx context.Context, view *tablestore.View, within []tablestore.ScanOption) error {
+	rows, err := view.Scan(ctx, append(slices.Clip(within), tablestore.Columns(c.by...))...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Release()
-	counts := partitionCounts{}
 	for rows.Next() {
-		counts.add(rows.RecordBatch(), by)
+		c.add(rowsReplaced, rows.RecordBatch())
 	}
-	return counts, rows.Err()
+	return rows.Err()
 }
 
-// countEach counts the table's rows in each of the given partitions.
-func countEach(ctx context.Context, table *tablestore.Table, partitions partitionCounts) (partitionCounts, error) {
-	counts := partitionCounts{}
-	for key, p := range partitions {
-		rows, err := table.Count(ctx, tablestore.Where(allEqual(p.partition)))
-		if err != nil {
-			return nil, err
-		}
-		counts[key] = partitionCount{p.partition, rows}
+func (c *partitionCounts) counter(which int) scratch.Visit {
+	return func(keys arrow.RecordBatch) error {
+		c.add(which, keys)
+		return nil
 	}
-	return counts, nil
 }
 
-// partitionCounts is keyed by the partition's quoted values.
-type partitionCounts map[string]partitionCount
-
-type partitionCount struct {
-	partition []pair
-	rows      int64
-}
-
-// add counts a batch by the columns named in by, one run of equal rows at a time.
-func (counts partitionCounts) add(batch arrow.RecordBatch, by []string) {
-	indexes := make([]int, len(by))
-	for i, name := range by {
+// add counts a batch, one run of rows of the same partition at a time.
+func (c *partitionCounts) add(which int, batch arrow.RecordBatch) {
+	indexes := make([]int, len(c.by))
+	for i, name := range c.by {
 		indexes[i] = batch.Schema().FieldIndices(name)[0]
 	}
 	for start, end, rows := 0, 0, int(batch.NumRows()); start < rows; start = end {
@@ -148,13 +188,16 @@ func (counts partitionCounts) add(batch arrow.RecordBatch, by []string) {
 			end++
 		}
 		var key []byte
-		partition := make([]pair, len(by))
+		partition := make([]pair, len(c.by))
 		for i, index := range indexes {
 			column := batch.Column(index)
-			partition[i] = pair{by[i], string(value.AppendText(nil, column.DataType(), value.At(column, start)))}
+			partition[i] = pair{c.by[i], string(value.AppendText(nil, column.DataType(), value.At(column, start)))}
 			key = strconv.AppendQuote(key, partition[i].value)
 		}
-		counts[string(key)] = partitionCount{partition, counts[string(key)].rows + int64(end-start)}
+		if c.tallies[string(key)] == nil {
+			c.tallies[string(key)] = &tally{partition: partition}
+		}
+		c.tallies[string(key)].rows[which] += int64(end - start)
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 
 func init() { register(groupTables, newRegistry) }
 
+const subjectColumns = "subject STRING, format STRING, version BIGINT, primary_key STRING, columns STRING, problem STRING"
+
 func newRegistry(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "registry URL [SUBJECT...]",
@@ -48,7 +50,7 @@ table's is listed with its problem.`,
 					return err
 				}
 			}
-			return a.printList("subject STRING, format STRING, version BIGINT, primary_key STRING, columns STRING, problem STRING", rows)
+			return a.printList(subjectColumns, rows)
 		},
 	}
 }

@@ -162,10 +162,10 @@ func (c *deleteCommand) runRemote(ctx context.Context, client *service.Client, a
 }
 
 func (c *dropCommand) runRemote(ctx context.Context, client *service.Client, args []string) error {
-	if !c.dryRun {
+	table, err := asTable(client.Describe(ctx, args[0]))
+	if !c.dryRun && (c.yes || !errors.Is(err, tablestore.ErrNotFound)) {
 		return c.drop(ctx, args[0], client.DropTable)
 	}
-	table, err := asTable(client.Describe(ctx, args[0]))
 	if err != nil {
 		return err
 	}

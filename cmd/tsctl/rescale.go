@@ -12,7 +12,7 @@ import (
 func init() { register(groupUpkeep, newRescale) }
 
 func newRescale(a *app) *cobra.Command {
-	var buckets int
+	var buckets bucketCount
 	cmd := &cobra.Command{
 		Use:   "rescale TABLE --buckets N",
 		Short: "Change the number of buckets",
@@ -22,19 +22,16 @@ followers go on. If it is cut short the table is sound; run it again to finish.`
 		Args:              needs("TABLE"),
 		ValidArgsFunction: a.completeTable,
 		RunE: a.onTable(func(ctx context.Context, table *tablestore.Table, _ []string) error {
-			if buckets < 1 {
-				return usagef("--buckets must be at least 1")
-			}
 			stop := a.progress(work{label: "rescaling", done: func() int64 { return admin.MetricsOf(table).BytesFlushed }})
-			err := admin.Rescale(ctx, table, buckets)
+			err := admin.Rescale(ctx, table, int(buckets))
 			stop()
 			if err == nil {
-				a.note("%s has %s per partition", table.Name(), plural(buckets, "bucket"))
+				a.note("%s has %s per partition", table.Name(), plural(int(buckets), "bucket"))
 			}
 			return err
 		}),
 	}
-	cmd.Flags().IntVar(&buckets, "buckets", 0, "the `number` of buckets in each partition")
+	cmd.Flags().Var(&buckets, "buckets", "the `number` of buckets in each partition")
 	cobra.CheckErr(cmd.MarkFlagRequired("buckets"))
 	return cmd
 }

@@ -27,9 +27,9 @@ type Options struct {
 	SkipRows int
 	// Header names the columns of a file that has no header line.
 	Header []string
-	// Decimal is the decimal mark that readers expect, '.' or ','; the other
+	// DecimalMark is the decimal mark that readers expect, '.' or ','; the other
 	// one then groups thousands. If 0, the file's first numbers decide.
-	Decimal rune
+	DecimalMark rune
 	// DateOrder is DayFirst or MonthFirst, for reading 01/02/2024. If empty, the
 	// file's first dates decide.
 	DateOrder string
@@ -46,8 +46,8 @@ func (d Options) check() error {
 	switch {
 	case d.Delimiter < 0 || d.Delimiter > '~' || d.Delimiter == '"' || d.Delimiter == '\r' || d.Delimiter == '\n':
 		return errs.Newf(errs.Invalid, "%q cannot be the CSV delimiter: use an ASCII character other than a quote or line end", d.Delimiter)
-	case d.Decimal != 0 && d.Decimal != '.' && d.Decimal != ',':
-		return errs.Newf(errs.Invalid, "%q cannot be the decimal mark: use '.' or ','", d.Decimal)
+	case d.DecimalMark != 0 && d.DecimalMark != '.' && d.DecimalMark != ',':
+		return errs.Newf(errs.Invalid, "%q cannot be the decimal mark: use '.' or ','", d.DecimalMark)
 	case d.DateOrder != "" && d.DateOrder != DayFirst && d.DateOrder != MonthFirst:
 		return errs.Newf(errs.Invalid, "%q cannot be the order of dates: use %s or %s", d.DateOrder, DayFirst, MonthFirst)
 	case d.SkipRows < 0:

@@ -114,7 +114,7 @@ func TestInferLosesNothing(t *testing.T) {
 	_, columns = load(t, "id;ip\n1;192.168.100.200\n", csv.Options{}, ft.Options(t), "id")
 	ft.Equal(t, columns, "id BIGINT, ip STRING")
 
-	table, _ = load(t, "id;n\n1;1.234\n2;1,234\n", csv.Options{Decimal: ','}, ft.Options(t), "id")
+	table, _ = load(t, "id;n\n1;1.234\n2;1,234\n", csv.Options{DecimalMark: ','}, ft.Options(t), "id")
 	ft.Equal(t, table["1"]["n"]+" "+table["2"]["n"], "1234 1.234")
 }
 

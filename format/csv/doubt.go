@@ -49,7 +49,7 @@ func (l *layout) whyText(culprit []byte) string {
 		return badNumber.Error()
 	case badDate != nil:
 		return badDate.Error()
-	case marksOf(culprit) != 0 && l.Decimal == 0:
+	case marksOf(culprit) != 0 && l.DecimalMark == 0:
 		return fmt.Sprintf("it holds %.40q; if that is a number, give --decimal-mark", culprit)
 	}
 	return fmt.Sprintf("it holds %.40q; %s", culprit, declare)

@@ -16,8 +16,9 @@ import (
 	"github.com/tablestore/tablestore/schema"
 )
 
-// Infer reads all of r and returns columns that hold every value in it
-// without loss. It passes over bad records, which a reader will report.
+// Infer reads all of r, which errors call name, and returns columns that hold
+// every value in it without loss. It passes over bad records, which a reader will
+// report.
 func Infer(r io.Reader, d Options, name string) ([]schema.Field, error) {
 	if err := d.check(); err != nil {
 		return nil, err
@@ -33,7 +34,7 @@ func Infer(r io.Reader, d Options, name string) ([]schema.Field, error) {
 	}
 	data, atEOF := source.Pending()
 	l.findMarks(data, atEOF, func(int) bool { return true })
-	if l.marks == comma && l.delimiter == ',' && d.Decimal == 0 {
+	if l.marks == comma && l.delimiter == ',' && d.DecimalMark == 0 {
 		l.marks = 0 // here "3,4" is as likely a list
 	}
 	l.findOrders(data, atEOF, func(int) bool { return true })

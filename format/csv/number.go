@@ -107,7 +107,7 @@ func (l *layout) findMarks(data []byte, atEOF bool, numeric func(position int) b
 			l.marks |= proven[i]
 		}
 	}
-	switch l.Decimal {
+	switch l.DecimalMark {
 	case '.':
 		l.marks = point
 	case ',':

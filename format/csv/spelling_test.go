@@ -31,7 +31,7 @@ func TestSpellingsGiveTheCleanValues(t *testing.T) {
 		{values: "01/03/2024|02/03/2024", kind: "DATE", want: "2024-01-03 2024-02-03", dialect: csv.Options{DateOrder: csv.MonthFirst}},
 		{values: "1.200|0,5", kind: "DOUBLE", want: "1200 0.5"},
 		{values: "1.200|0.5", kind: "DOUBLE", want: "1.2 0.5"},
-		{values: "1.200|15.000", kind: "BIGINT", want: "1200 15000", dialect: csv.Options{Decimal: ','}},
+		{values: "1.200|15.000", kind: "BIGINT", want: "1200 15000", dialect: csv.Options{DecimalMark: ','}},
 		{values: "1.200|15.000", kind: "DOUBLE", want: "1.2 15", dialect: csv.Options{Delimiter: ';'}},
 		{values: "\u22127|7", kind: "BIGINT", want: "-7 7"},
 		{values: "2024.1.2|2024.10.1", kind: "STRING", want: "2024.1.2 2024.10.1"},

@@ -79,7 +79,8 @@ func Open(ctx context.Context, location string, config Config) (*Catalog, error)
 	}}, nil
 }
 
-func (c *Catalog) checkStore(ctx context.Context) error {
+// CheckStore refuses an object store that ignores conditional writes.
+func (c *Catalog) CheckStore(ctx context.Context) error {
 	if !c.store.Remote() || c.sound.Load() {
 		return nil
 	}
@@ -121,7 +122,7 @@ func (c *Catalog) handle(ctx context.Context, name name) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := write.New(opened, c.checkStore)
+	t := write.New(opened, c.CheckStore)
 	c.tables[t.Name] = t
 	return t, nil
 }

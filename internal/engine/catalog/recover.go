@@ -26,7 +26,7 @@ func (c *Catalog) Recover(ctx context.Context, text string, discard bool) (r man
 	} else if !exists {
 		return r, errs.Newf(errs.NotFound, "%s: table not found", name)
 	}
-	if err := c.checkStore(ctx); err != nil {
+	if err := c.CheckStore(ctx); err != nil {
 		return r, err
 	}
 	if r, err = manifest.Open(c.store.Sub(name.dir())).Recover(ctx, discard); err != nil {
@@ -65,7 +65,7 @@ func (c *Catalog) DiscardLog(ctx context.Context, text string) (r manifest.Recov
 	if err != nil {
 		return r, err
 	}
-	if err := c.checkStore(ctx); err != nil {
+	if err := c.CheckStore(ctx); err != nil {
 		return r, err
 	}
 	t, err := c.handle(ctx, name)

@@ -27,7 +27,7 @@ func (c *Catalog) Create(ctx context.Context, text string, definition schema.Def
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkStore(ctx); err != nil {
+	if err := c.CheckStore(ctx); err != nil {
 		return nil, err
 	}
 	dir := c.store.Sub(name.dir())
@@ -86,7 +86,7 @@ func (c *Catalog) checkFree(ctx context.Context, n name) error {
 		return n.exists()
 	}
 	if remains {
-		return errs.Newf(errs.Exists, "%s holds the remains of a table: drop it again to remove them", c.store.Path(n.dir()))
+		return errs.Newf(errs.Exists, "%s holds the remains of a table: drop it again to remove them (tsctl drop needs --yes for that)", c.store.Path(n.dir()))
 	}
 	return nil
 }

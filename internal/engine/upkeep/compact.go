@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"time"
@@ -66,7 +67,7 @@ func (k *Keeper) compact(ctx context.Context, request Request, between func()) e
 		if err != nil {
 			return err
 		}
-		jobs := pick(v, only, request.Full, start.Version)
+		jobs := pick(v, only, request.Full, start.Version, bytesPerCommit)
 		if len(jobs) == 0 {
 			return nil
 		}
@@ -90,7 +91,32 @@ func Policy(v *view.View) compaction.Policy {
 
 func parallelMerges() int { return min(runtime.GOMAXPROCS(0), 8) }
 
-func pick(v *view.View, only *filter.Filter, full bool, start *manifest.Version) (jobs []*job) {
+// Merge is the runs of one bucket that are due to become one.
+type Merge struct {
+	Partition   string
+	Bucket      int
+	Runs, Files int
+	Bytes       int64
+}
+
+// Plan returns the merge with which Compact would begin in each bucket of a view.
+func Plan(v *view.View, request Request) ([]Merge, error) {
+	only, err := v.BindPartitions(request.Partitions)
+	if err != nil {
+		return nil, err
+	}
+	var merges []Merge
+	for _, j := range pick(v, only, request.Full, v.Version, math.MaxInt64) {
+		m := Merge{Partition: v.PartitionName(v.Version.Partition(j.bucket.Partition).Values), Bucket: j.bucket.ID, Runs: len(j.plan.Runs)}
+		for _, run := range j.plan.Runs {
+			m.Files, m.Bytes = m.Files+len(run.Files), m.Bytes+run.Size
+		}
+		merges = append(merges, m)
+	}
+	return merges, nil
+}
+
+func pick(v *view.View, only *filter.Filter, full bool, start *manifest.Version, enoughBytes int64) (jobs []*job) {
 	policy, bytes := Policy(v), int64(0)
 	fewestRuns := policy.Trigger
 	if full {
@@ -110,7 +136,7 @@ func pick(v *view.View, only *filter.Filter, full bool, start *manifest.Version)
 			for _, run := range bucket.Runs {
 				bytes += run.Size
 			}
-			if bytes >= bytesPerCommit && len(jobs) >= parallelMerges() {
+			if bytes >= enoughBytes && len(jobs) >= parallelMerges() {
 				return jobs
 			}
 		}
