@@ -1,5 +1,7 @@
 // Package format defines how bytes become change batches and back. Its
-// subpackages implement one format each.
+// subpackages implement one format each: a [Reader] and a [Writer] for files, and
+// where the format suits a broker, a [Codec] for messages. Those of Avro, Protobuf
+// and Thrift are methods of a Schema.
 //
 // A Reader yields rows in input order, already checked against the table, and
 // never drops one silently: a bad record fails the read or goes to

@@ -21,6 +21,7 @@ import (
 	"github.com/tablestore/tablestore/bench/harness"
 	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/format/protobuf"
+	"github.com/tablestore/tablestore/internal/format/protocodec"
 	"github.com/tablestore/tablestore/schema"
 )
 
@@ -52,6 +53,7 @@ func compareProtobuf(ctx context.Context, r *harness.Run) error {
 // protobufCase is records in memory, and the table to decode them for.
 type protobufCase struct {
 	data  []byte
+	text  string // of idl
 	idl   *protobuf.Schema
 	table *schema.Schema
 }
@@ -61,7 +63,8 @@ func newProtobufCase(rows int) (c protobufCase, err error) {
 	for field := range protobufFields {
 		fmt.Fprintf(&fields, "%s f%d = %d;\n", protobufTypes[field%len(protobufTypes)], field, field+1)
 	}
-	if c.idl, err = protobuf.Parse(`syntax = "proto3"; message Wide {`+fields.String()+"}", "Wide", nil); err != nil {
+	c.text = `syntax = "proto3"; message Wide {` + fields.String() + "}"
+	if c.idl, err = protobuf.Parse(c.text, "Wide", nil); err != nil {
 		return c, err
 	}
 	columns, err := c.idl.Columns()
@@ -121,7 +124,11 @@ func (c protobufCase) ours(use func(arrow.RecordBatch)) error {
 
 func (c protobufCase) newMessage() (*dynamicpb.Message, error) {
 	var set descriptorpb.FileDescriptorSet
-	data, err := c.idl.DescriptorSet()
+	parsed, err := protocodec.Parse(c.text, "Wide", nil)
+	if err != nil {
+		return nil, err
+	}
+	data, err := parsed.DescriptorSet()
 	if err = errors.Join(err, proto.Unmarshal(data, &set)); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/internal/format/stream"
+	formatstream "github.com/tablestore/tablestore/internal/format/stream"
 )
 
 func TestBadURLsAreRefusedByName(t *testing.T) {
@@ -53,7 +53,7 @@ func TestEventsAreSplitWhereverAReadEnds(t *testing.T) {
 			t.Fatal(err)
 		}
 		second, rest, err := splitEvents(format.Message{Topic: "a/b/0", Offset: int64(cut - len(rest))}, slices.Concat(rest, data[cut:]))
-		if all := append(first, second...); err != nil || len(rest) > 0 || len(all) != 3 || string(all[2].Value) != "three" || stream.Place(&all[2]) != "segment a/b/0, offset 19" {
+		if all := append(first, second...); err != nil || len(rest) > 0 || len(all) != 3 || string(all[2].Value) != "three" || formatstream.Place(&all[2]) != "segment a/b/0, offset 19" {
 			t.Fatalf("cut at %d: %v, %q, %v", cut, all, rest, err)
 		}
 	}

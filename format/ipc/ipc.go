@@ -32,7 +32,7 @@ func NewReader(r io.Reader, s *schema.Schema, o format.Options) (format.Reader, 
 	return batches.NewReader(source, formatName, s, o), nil
 }
 
-// Infer returns columns that can hold those of r.
+// Infer returns columns that can hold those of r, which errors call name.
 func Infer(r io.Reader, name string) ([]schema.Field, error) {
 	source, err := open(r, format.Options{Name: name})
 	if err != nil {

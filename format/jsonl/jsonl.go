@@ -35,8 +35,9 @@ func (o *objects) NewParser(b *rows.Builder) stream.Parse {
 	})
 }
 
-// Infer reads all of r and returns columns that hold every value in it
-// without loss. It passes over bad records, which a reader will report.
+// Infer reads all of r, which errors call name, and returns columns that hold
+// every value in it without loss. It passes over bad records, which a reader will
+// report.
 func Infer(r io.Reader, name string) ([]schema.Field, error) {
 	var table infer.Table
 	if err := jsontext.Survey(r, name, &table, (*infer.Table).Object, (*infer.Table).Merge); err != nil {

@@ -43,7 +43,7 @@ func NewReader(r parquet.ReaderAtSeeker, s *schema.Schema, o format.Options) (fo
 	return batches.NewReader(source, formatName, s, o), nil
 }
 
-// Infer returns columns that can hold those of r.
+// Infer returns columns that can hold those of r, which errors call name.
 func Infer(r parquet.ReaderAtSeeker, name string) ([]schema.Field, error) {
 	var s *arrow.Schema
 	err := batches.Guard(name, formatName, func() error {
