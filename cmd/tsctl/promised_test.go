@@ -91,8 +91,8 @@ func TestPromisedOutput(t *testing.T) {
 		}
 	}
 	for _, line := range []string{
-		"tables", "describe t", "snapshots t", "files t", "log t", "tags t", "consumers t", "follow t --once",
-		"drop t --dry-run", "expire t --dry-run --keep 1 --older-than 0s", "overwrite t - --dry-run",
+		"tables", "describe t", "snapshots t", "files t", "log t", "tags t", "consumers t", "partitions t", "follow t --once",
+		"compact t --full --dry-run", "drop t --dry-run", "expire t --dry-run --keep 1 --older-than 0s", "overwrite t - --dry-run",
 	} {
 		listing(line)
 	}
@@ -101,6 +101,14 @@ func TestPromisedOutput(t *testing.T) {
 		t.Fatal(err)
 	}
 	listing("verify t")
+	// These need a server.
+	for command, columns := range map[string]string{
+		"mirror --dry-run": mappingColumns, "mirror --status": statusColumns, "mirror --compare": differenceColumns, "registry": subjectColumns,
+	} {
+		for column := range strings.SplitSeq(strings.ReplaceAll(columns, "`", ""), ", ") {
+			lines = append(lines, command+": "+column)
+		}
+	}
 	compat.Promise(t, "output", lines)
 }
 
