@@ -37,7 +37,9 @@ func (c *mirrorCommand) compareTables(ctx context.Context, warehouse *tablestore
 	}
 	for _, t := range tables {
 		counts := fmt.Sprintf("%s in PostgreSQL, %d here", plural(t.SourceRows, "row"), t.Rows)
+		verdict := "equals its source"
 		if t.InFlight > 0 {
+			verdict = "equals its source in the rows at rest"
 			counts += fmt.Sprintf("; passed over %s that changed meanwhile", plural(t.InFlight, "key"))
 		}
 		cure := "to mend that, restart the mirror once with --recopy=" + t.Table
@@ -45,7 +47,7 @@ func (c *mirrorCommand) compareTables(ctx context.Context, warehouse *tablestore
 			cure = "the mirror is " + plural(t.LagBytes, "byte") + " behind, so let it catch up first"
 		}
 		if t.Differences == 0 {
-			c.note("%s equals its source (%s)", t.Table, counts)
+			c.note("%s %s (%s)", t.Table, verdict, counts)
 		} else {
 			err = errors.Join(err, fmt.Errorf("%s has %s from its source (%s): %s", t.Table, plural(t.Differences, "difference"), counts, cure))
 		}
