@@ -194,7 +194,7 @@ func TestWeather(t *testing.T) {
 
 	s.run("write", "monthly", file, "--null", "NA", "--primary-key", "origin,month,time_hour", "--partition-by", "origin,month")
 	preview := s.run("overwrite", "monthly", file, "--null", "NA", "--dry-run", "-o", "csv")
-	if strings.Count(preview, "\n") != 1+36 || !strings.Contains(preview, "origin=JFK/month=2,671,671\n") {
+	if strings.Count(preview, "\n") != 1+36 || !strings.Contains(preview, "origin=JFK/month=2,671,671,0,0,0\n") {
 		t.Errorf("want 36 partitions, with 671 rows for JFK in February:\n%s", preview)
 	}
 }
