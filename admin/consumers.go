@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tablestore/tablestore"
@@ -19,6 +20,15 @@ func Consumers(ctx context.Context, t *tablestore.Table) ([]inspect.Consumer, er
 		return nil, err
 	}
 	return survey.Consumers(ctx, bridge.Table(t).Table, v, time.Now())
+}
+
+// HasConsumer reports whether a consumer is saved. It reads neither the log nor other consumers.
+func HasConsumer(ctx context.Context, t *tablestore.Table, name string) (bool, error) {
+	_, err := bridge.Table(t).Meta.Consumer(ctx, name)
+	if errors.Is(err, tablestore.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // SaveConsumer creates or moves a consumer whose stream is not running. It

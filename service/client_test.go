@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -149,4 +150,48 @@ func TestConsumerResumesAfterWhatItConfirmed(t *testing.T) {
 	r.equal(follow("2,b,0;"), "2,b,0;") // received, but not dealt with
 	r.equal(follow("never"), "2,b,0;")
 	r.equal(follow("never"), "")
+}
+
+func TestTransactionAdvancesSources(t *testing.T) {
+	r := start(t, Options{})
+	commit := func(from, to string, ids ...int64) error {
+		txn, err := r.client.Begin(r.ctx, "t")
+		r.ok(err)
+		for _, id := range ids {
+			r.ok(txn.Write(r.ctx, pairs(to, id)))
+		}
+		return txn.Commit(r.ctx, Advance{Source: "job", From: from, To: to})
+	}
+	r.ok(commit("", "a", 1, 2))
+	r.ok(commit("a", "b"))
+	r.fails(commit("a", "c", 3), tablestore.ErrConflict, "job")
+	position, err := r.client.SourcePosition(r.ctx, "t", "job")
+	r.ok(err)
+	r.equal(position+" "+r.scanned(Query{}), "b 1,a;2,a;")
+}
+
+func TestTransactionOutlivesTheContextOfOneWrite(t *testing.T) {
+	r := start(t, Options{})
+	ended, end := context.WithCancel(r.ctx)
+	txn, err := r.client.Begin(r.ctx, "t")
+	r.ok(err)
+	r.ok(txn.Write(ended, pairs("a", 1)))
+	end()
+	r.ok(txn.Commit(r.ctx))
+
+	txn, err = r.client.Begin(r.ctx, "t")
+	r.ok(err)
+	r.fails(txn.Write(ended, pairs("b", 2)), context.Canceled, "")
+	r.fails(txn.Commit(r.ctx), context.Canceled, "")
+	r.equal(r.scanned(Query{}), "1,a;")
+}
+
+func TestLimitOfZeroGivesNoRows(t *testing.T) {
+	r := start(t, Options{})
+	r.put("a", 1, 2, 3)
+	for limit, want := range map[int64]string{0: "0 ", 2: "2 1,a;2,a;"} {
+		count, err := r.client.Count(r.ctx, Query{Table: "t", Limit: &limit})
+		r.ok(err)
+		r.equal(fmt.Sprint(count, " ", r.scanned(Query{Limit: &limit})), want)
+	}
 }

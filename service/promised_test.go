@@ -37,7 +37,7 @@ func TestPromisedRoutes(t *testing.T) {
 		lines = append(lines, "flight action "+actionPrefix+name)
 	}
 	for _, kind := range kinds {
-		lines = append(lines, fmt.Sprint("flight error ", kind.reason, " ", kind.code))
+		lines = append(lines, fmt.Sprint("flight error ", kind.reason, " ", kind.code), fmt.Sprint("http error ", kind.reason, " ", httpStatus(kind.err)))
 	}
 	for _, metric := range regexp.MustCompile(`# TYPE (`+metricPrefix+`.*)`).FindAllStringSubmatch(s.expect("GET /metrics", "", 200, ""), -1) {
 		lines = append(lines, "metric "+metric[1])

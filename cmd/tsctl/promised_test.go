@@ -19,6 +19,7 @@ import (
 	"github.com/tablestore/tablestore/internal/compat"
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/format/auto"
+	"github.com/tablestore/tablestore/internal/merge"
 )
 
 func TestPromisedCommandLine(t *testing.T) {
@@ -34,6 +35,9 @@ func TestPromisedCommandLine(t *testing.T) {
 		for _, value := range o.Only {
 			lines = append(lines, "table option "+o.Name+"="+value)
 		}
+	}
+	for _, name := range merge.Options() {
+		lines = append(lines, "table option "+name)
 	}
 	compat.Promise(t, "cli", lines)
 }

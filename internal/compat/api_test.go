@@ -80,9 +80,10 @@ func TestPromisedGoAPI(t *testing.T) {
 	case t.Failed():
 	case slices.ContainsFunc(report.Changes, func(c apidiff.Change) bool { return !c.Compatible }):
 		t.Fatalf("programs would no longer compile:\n%s", report)
+	case len(report.Changes) == 0: // the baseline is large, so it is not written without need
 	case *compat.Record:
 		writeAPI(t, public)
-	case len(report.Changes) > 0:
+	default:
 		t.Fatalf("promise these with \"make api ARGS=-record\":\n%s", report)
 	}
 }

@@ -53,6 +53,8 @@ type state struct {
 	Columns string
 	WireIDs map[string]int32 `json:",omitempty"`
 	Rows    json.RawMessage
+	// Series is the length of a [series] that the table holds besides.
+	Series int `json:",omitempty"`
 }
 
 func check(t *testing.T, err error) {

@@ -35,6 +35,7 @@ func TestStore(t *testing.T) {
 	}
 	out := filepath.Join(t.TempDir(), "release")
 	if *newRelease != "" {
+		check(t, os.MkdirAll(storedDir, 0o755))
 		out = filepath.Join(storedDir, *newRelease)
 	}
 	if err := os.Mkdir(out, 0o755); err != nil {

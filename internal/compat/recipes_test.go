@@ -12,7 +12,7 @@ import (
 // Each recipe leaves rows in compacted files, in level 0 and in the log. In
 // rows, "_op" is 0 for +I, 1 for -U, 2 for +U and 3 for -D.
 var recipes = []func(*builder){
-	everyType, everyKeyType, oddPartitions, lateData, partialUpdates, aggregates, evolved,
+	everyType, everyKeyType, oddPartitions, manyBlocks, lateData, partialUpdates, aggregates, evolved,
 	func(b *builder) { history(b, "segments") },
 	func(b *builder) { history(b, "objects") },
 }
@@ -113,6 +113,26 @@ func oddPartitions(b *builder) {
 	b.lacks(list(row("eu", 1, ""), row("eu", 4, "")))
 	b.streams(list(with(`"_op":3`, row("eu", 4, "new")), with(`"_op":0`, row("only\tlogged", 1, "tab"))))
 	next := list(row("", 1, "next"), row(" ", 1, "next"), row("a/b=c%2F:*?#", 1, "next"), row("東京 🙂", 1, "next"), row("eu", 5, "next"))
+	b.merges(next, next)
+}
+
+// manyBlocks has a data file whose index and bloom filters have several entries, and a bucket key.
+func manyBlocks(b *builder) {
+	const length = 9000
+	b.create("default.blocks", "shelf STRING, id BIGINT, v STRING",
+		schema.Definition{PrimaryKey: []string{"shelf", "id"}, Buckets: 2, Options: map[string]string{"bucket-key": "shelf"}})
+	b.commit(list(series(length)...))
+	b.commit(`[{"shelf":"s0","id":1,"v":"a"}]`)
+	b.compact()
+	b.log(`[{"shelf":"s1","id":2,"v":"a"}]`)
+	b.stopReading()
+	b.flush()
+	b.log(`[{"shelf":"s0","id":1,"v":"b"}]`)
+	b.holds(`[{"shelf":"s0","id":1,"v":"b"},{"shelf":"s1","id":2,"v":"a"}]`)
+	b.Present.Series = length
+	b.lacks(`[{"shelf":"s2","id":27001},{"shelf":"s1","id":20000}]`)
+	b.streams(`[{"shelf":"s0","id":1,"v":"a","_op":1},{"shelf":"s0","id":1,"v":"b","_op":2}]`)
+	next := `[{"shelf":"s0","id":1000,"v":"next"},{"shelf":"s2","id":27997,"v":"next"}]`
 	b.merges(next, next)
 }
 

@@ -28,6 +28,14 @@ func parseRows(t *testing.T, s *schema.Schema, text []byte) arrow.RecordBatch {
 	return batch
 }
 
+// series makes rows that would be too many to write out. Stored tables hold them, so it never changes.
+func series(length int) (rows []string) {
+	for i := range length {
+		rows = append(rows, fmt.Sprintf(`{"shelf":"s%d","id":%d,"v":"v%d"}`, i%3, 1000+3*i, i%7))
+	}
+	return rows
+}
+
 // spell gives each row a line that has the named columns, or else all.
 func spell(batch arrow.RecordBatch, only ...string) []string {
 	lines := make([]string, batch.NumRows())

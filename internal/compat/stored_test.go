@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,7 +78,13 @@ func (s *stored) schemaOf(at state) *schema.Schema {
 	return built
 }
 
-func (s *stored) parse(at state) arrow.RecordBatch { return parseRows(s.t, s.schemaOf(at), at.Rows) }
+func (s *stored) parse(at state) arrow.RecordBatch {
+	rows := at.Rows
+	if at.Series > 0 {
+		rows = append([]byte("["+strings.Join(series(at.Series), ",")+","), rows[1:]...)
+	}
+	return parseRows(s.t, s.schemaOf(at), rows)
+}
 
 func spellColumns(s *schema.Schema) (text string) {
 	for _, f := range s.Fields {
@@ -107,9 +114,10 @@ func (s *stored) checkPresent(rows []string) {
 	looked, found, err := s.table.Lookup(ctx, keys)
 	check(t, err)
 	defer looked.Release()
+	asked, given, sorted := spell(keys, s.Key...), spell(looked, s.Key...), slices.Sorted(slices.Values(rows))
 	for i, row := range spell(looked) {
-		if key := spell(keys, s.Key...)[i]; !found[i] || spell(looked, s.Key...)[i] != key || !slices.Contains(rows, row) {
-			t.Fatalf("the lookup of %sgave %s", key, row)
+		if _, held := slices.BinarySearch(sorted, row); !found[i] || given[i] != asked[i] || !held {
+			t.Fatalf("the lookup of %sgave %s", asked[i], row)
 		}
 	}
 	if s.Absent != nil {
@@ -175,10 +183,10 @@ func (s *stored) checkStreams() {
 func (s *stored) goOn(dir string) {
 	t, ctx, columns := s.t, s.t.Context(), s.schemaOf(s.Present)
 	present, merged := s.parse(s.Present), parseRows(t, columns, s.Merged)
-	rows := spell(merged)
+	rows, before, written := spell(merged), spell(present), spell(merged, s.Key...)
 	for i, key := range spell(present, s.Key...) {
-		if !slices.Contains(spell(merged, s.Key...), key) {
-			rows = append(rows, spell(present)[i])
+		if !slices.Contains(written, key) {
+			rows = append(rows, before[i])
 		}
 	}
 	var advances []tablestore.WriteOption

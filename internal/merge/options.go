@@ -46,6 +46,15 @@ func Knows(option string) bool {
 	return ok || slices.Contains(tableOptions, option)
 }
 
+// Options lists what [Knows] accepts, with COLUMN for any column's name.
+func Options() []string {
+	names := slices.Clone(tableOptions)
+	for _, suffix := range fieldSuffixes {
+		names = append(names, fieldOption("COLUMN", suffix))
+	}
+	return names
+}
+
 // New returns the merge function that s's options describe.
 func New(s *schema.Schema) (*Func, error) {
 	p := parser{schema: s, f: &Func{engine: strings.ToLower(cmp.Or(s.Options[engineOption], deduplicate))}}

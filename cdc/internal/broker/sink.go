@@ -16,7 +16,6 @@ import (
 	"github.com/tablestore/tablestore/admin"
 	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/format"
-	"github.com/tablestore/tablestore/inspect"
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
@@ -90,11 +89,11 @@ func (s *sink[R]) resume(ctx context.Context) (tablestore.Position, error) {
 	if s.Claim == nil {
 		return "", nil
 	}
-	consumers, err := admin.Consumers(ctx, s.table)
+	saved, err := admin.HasConsumer(ctx, s.table, s.Consumer)
 	if err != nil {
 		return "", err
 	}
-	return s.Claim(ctx, slices.ContainsFunc(consumers, func(c inspect.Consumer) bool { return c.Name == s.Consumer }))
+	return s.Claim(ctx, saved)
 }
 
 func (s *sink[R]) run(parent context.Context) error {
