@@ -186,7 +186,7 @@ func TestHTTPRefusesOtherOrigins(t *testing.T) {
 	}
 	s.expect("GET "+ordersPath+"/row?id=1", "", 404, "no row", "Host", "[::1]:8080")
 	s.expect("GET /", "", 200, "orders", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document")
-	s.expect("POST "+ordersPath+"/rows", `{"id":1}`, 200, "rows", "Host", "localhost:9", "Origin", "http://localhost:9")
+	s.expect("POST "+ordersPath+"/rows", `{"id":1}`, 200, `"acked":1`, "Host", "localhost:9", "Origin", "http://localhost:9")
 }
 
 func TestHTTPTokenAndReadOnly(t *testing.T) {

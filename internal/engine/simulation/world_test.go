@@ -213,7 +213,8 @@ func (a *actor) play(role role) {
 	defer a.leave()
 	for range role.steps {
 		a.rest(a.plan.pace)
-		if !a.open() && !a.open() {
+		opened := a.open()
+		if !opened && !a.open() { // faults make a first try fail often
 			continue
 		}
 		a.impatiently(role.step)
