@@ -1,74 +1,18 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"os"
 
-	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/kafka"
-	"github.com/tablestore/tablestore/schema"
 )
 
 func init() { sources["kafka"] = openKafka }
-
-// brokerSource is write's source for a Kafka topic or a Pravega stream.
-type brokerSource struct {
-	command *writeCommand
-	topic   interface {
-		Load(context.Context, *tablestore.Table) (messages int64, err error)
-		Close() error
-	}
-	rejects *rejectsFile // nil without --rejects
-	columns func() ([]schema.Field, error)
-}
 
 func openKafka(ctx context.Context, c *writeCommand, url string) (source, error) {
 	codec, err := c.codec(url)
 	if err != nil {
 		return nil, err
 	}
-	s := &brokerSource{command: c}
-	o := cdc.SourceOptions{Codec: codec, Once: c.once, Evolve: c.input.evolve, ExactKeys: c.input.exactKeys(), Writer: c.claim.options()}
-	if c.input.rejects != "" {
-		if s.rejects, err = appendRejects(c.input.rejects); err != nil {
-			return nil, fmt.Errorf("--rejects: %w", err)
-		}
-		o.Reject, o.BeforeCommit = s.rejects.add, s.rejects.sync
-	}
-	topic, err := kafka.OpenSource(ctx, url, o)
-	if err != nil {
-		return nil, errors.Join(err, s.rejects.close())
-	}
-	s.topic, s.columns = topic, func() ([]schema.Field, error) { return topic.Infer(ctx) }
-	return s, nil
+	return openBroker(ctx, c, codec, func(o cdc.SourceOptions) (brokerTopic, error) { return kafka.OpenSource(ctx, url, o) })
 }
-
-// appendRejects keeps what earlier runs rejected, which is never read again.
-func appendRejects(path string) (*rejectsFile, error) {
-	existing, err := os.Stat(path)
-	r := &rejectsFile{path: path, regular: err != nil || existing.Mode().IsRegular()}
-	r.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	r.buffer = bufio.NewWriter(r.file)
-	return r, err
-}
-
-func (s *brokerSource) infer() ([]schema.Field, error) { return s.columns() }
-
-func (s *brokerSource) load(ctx context.Context, table *tablestore.Table) error {
-	messages, err := s.topic.Load(ctx, table)
-	if err != nil && (s.command.once || !interrupted(ctx, err)) {
-		return err
-	}
-	rejected := ""
-	if s.rejects != nil && s.rejects.count > 0 {
-		rejected = fmt.Sprintf("; %d rejected, see %s", s.rejects.count, s.rejects.path)
-	}
-	s.command.note("read %s into %s%s", plural(messages, "message"), table.Name(), rejected)
-	return nil
-}
-
-func (s *brokerSource) Close() error { return errors.Join(s.topic.Close(), s.rejects.close()) }

@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/tablestore/tablestore/cdc"
 	"github.com/tablestore/tablestore/cdc/pravega"
-	"github.com/tablestore/tablestore/schema"
 )
 
 func init() { sources["pravega"] = openPravega }
@@ -25,20 +22,7 @@ func openPravega(ctx context.Context, c *writeCommand, url string) (source, erro
 	if pointer != "" {
 		codec = pravega.PointerCodec(codec, pointer)
 	}
-	s := &brokerSource{command: c}
-	o := cdc.SourceOptions{Codec: codec, Once: c.once, Evolve: c.input.evolve, ExactKeys: c.input.exactKeys(), Writer: c.claim.options()}
-	if c.input.rejects != "" {
-		if s.rejects, err = appendRejects(c.input.rejects); err != nil {
-			return nil, fmt.Errorf("--rejects: %w", err)
-		}
-		o.Reject, o.BeforeCommit = s.rejects.add, s.rejects.sync
-	}
-	stream, err := pravega.OpenSource(ctx, url, o)
-	if err != nil {
-		return nil, errors.Join(err, s.rejects.close())
-	}
-	s.topic, s.columns = stream, func() ([]schema.Field, error) { return stream.Infer(ctx) }
-	return s, nil
+	return openBroker(ctx, c, codec, func(o cdc.SourceOptions) (brokerTopic, error) { return pravega.OpenSource(ctx, url, o) })
 }
 
 // takeEventPointer removes [COLUMN=]event_pointer from --metadata, and returns its column.
