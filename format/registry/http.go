@@ -2,13 +2,13 @@ package registry
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"time"
 
+	"github.com/tablestore/tablestore/internal/clienttls"
 	"github.com/tablestore/tablestore/internal/errs"
 	"github.com/tablestore/tablestore/internal/limits"
 )
@@ -41,30 +41,12 @@ func newHTTPClient() (*http.Client, error) {
 		return nil, errs.Newf(errs.Invalid, "set %s or %s, not both", envUser, envToken)
 	}
 	var err error
-	next.TLSClientConfig, err = tlsConfig()
+	next.TLSClientConfig, err = clienttls.Config(envCA, envCert, envKey)
 	return &http.Client{
 		Transport: t, Timeout: time.Minute,
 		// The credentials are for this host alone.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, err
-}
-
-func tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if path := os.Getenv(envCA); path != "" {
-		pem, err := os.ReadFile(path)
-		if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errs.Newf(errs.Invalid, "%s must name a readable PEM file of certificates", envCA)
-		}
-	}
-	if cert, key := os.Getenv(envCert), os.Getenv(envKey); cert != "" || key != "" {
-		pair, err := tls.LoadX509KeyPair(cert, key)
-		if err != nil { // it would quote a key that was given in place of a path
-			return nil, errs.Newf(errs.Invalid, "%s and %s must name readable PEM files of a certificate and its unencrypted key", envCert, envKey)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {

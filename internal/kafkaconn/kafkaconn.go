@@ -5,9 +5,6 @@
 package kafkaconn
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"maps"
 	"net"
 	"net/url"
@@ -21,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/tablestore/tablestore/internal/clienttls"
 	"github.com/tablestore/tablestore/internal/errs"
 )
 
@@ -119,7 +117,7 @@ func (t *Target) secure() error {
 	switch t.Params["tls"] {
 	case "", "false":
 	case "true":
-		config, err := tlsConfig()
+		config, err := clienttls.Config(envCA, envCert, envKey)
 		if err != nil {
 			return err
 		}
@@ -137,27 +135,6 @@ func (t *Target) secure() error {
 	delete(t.Params, "tls")
 	delete(t.Params, "sasl")
 	return nil
-}
-
-func tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if path := os.Getenv(envCA); path != "" {
-		pem, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", envCA, err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errs.Newf(errs.Invalid, "%s: %s holds no PEM certificate", envCA, path)
-		}
-	}
-	if cert, key := os.Getenv(envCert), os.Getenv(envKey); cert != "" || key != "" {
-		pair, err := tls.LoadX509KeyPair(cert, key)
-		if err != nil { // it would quote a key that was given in place of a path
-			return nil, errs.Newf(errs.Invalid, "%s and %s must name readable PEM files of a certificate and its unencrypted key", envCert, envKey)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 func mechanism(name string) (m sasl.Mechanism, err error) {
