@@ -64,31 +64,39 @@ func (c *getCommand) print(table namedSchema, args []string, get func(key []any)
 			return err
 		}
 	}
-	c.printing.of(table)
-	out := changePrinter{app: c.app, flags: c.printing}
+	// All keys are looked up first, so that a bad one leaves no output cut short.
+	var rows []arrow.RecordBatch
 	var absent []string
 	for i, key := range keys {
-		batch, err := get(key)
-		if errors.Is(err, errNoRow) {
+		switch row, err := get(key); {
+		case errors.Is(err, errNoRow):
 			absent = append(absent, strings.Join(spelled[i], " "))
-			continue
-		} else if err != nil {
+		case err != nil:
 			return err
-		}
-		err = out.write(batch)
-		if batch.Release(); err != nil {
-			return err
+		default:
+			defer row.Release()
+			rows = append(rows, row)
 		}
 	}
-	if len(absent) < len(keys) {
-		if err := out.close(s.Arrow()); err != nil {
-			return err
-		}
-	}
-	if absent != nil {
+	err := c.printRows(table, rows)
+	if absent != nil && (err == nil || errors.Is(err, errPipeClosed)) {
 		return fmt.Errorf("%w of %s has the key %s", errNoRow, table.Name(), strings.Join(absent, ", or "))
 	}
-	return nil
+	return err
+}
+
+func (c *getCommand) printRows(table namedSchema, rows []arrow.RecordBatch) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	c.printing.of(table)
+	out := changePrinter{app: c.app, flags: c.printing}
+	for _, row := range rows {
+		if err := out.write(row); err != nil {
+			return err
+		}
+	}
+	return out.close(table.Schema().Arrow())
 }
 
 // parseKey returns the key's values, as text, in the order of the primary key.

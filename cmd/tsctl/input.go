@@ -82,6 +82,8 @@ type input struct {
 	onReject   func(*format.Error) error
 	onEvolve   func([]schema.Field) (*schema.Schema, error)
 	onTruncate func() error
+	// onBatch, if set, sees each batch before it is written.
+	onBatch func(arrow.RecordBatch) error
 
 	added     []schema.Field // the columns that the table got from this input
 	doubts    []csv.Doubt    // the first about each column
@@ -158,6 +160,11 @@ func (in *input) located(bad *format.Error) *format.Error {
 
 // write words a refusal without the row's place in its batch, which no user can find.
 func (in *input) write(ctx context.Context, target *cdc.Target, batch arrow.RecordBatch) error {
+	if in.onBatch != nil {
+		if err := in.onBatch(batch); err != nil {
+			return err
+		}
+	}
 	err := target.Write(ctx, batch)
 	if bad, refused := errors.AsType[*schema.RowError](err); refused {
 		return in.located(&format.Error{Column: bad.Column, Err: bad.Err})

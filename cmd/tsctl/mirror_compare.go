@@ -16,8 +16,10 @@ const differenceColumns = "`table` STRING, `key` STRING, difference STRING"
 func (c *mirrorCommand) compareTables(ctx context.Context, warehouse *tablestore.Warehouse, url string) error {
 	var tables []postgres.Comparison
 	var failure error
+	unfit := map[string]bool{}
 	differences := func(yield func(postgres.Difference, error) bool) {
 		tables, failure = postgres.CompareMirror(ctx, warehouse, url, c.mirror, func(d postgres.Difference) error {
+			unfit[d.Table] = unfit[d.Table] || d.Kind == "unfit"
 			if !yield(d, nil) {
 				return errPipeClosed
 			}
@@ -43,6 +45,9 @@ func (c *mirrorCommand) compareTables(ctx context.Context, warehouse *tablestore
 			counts += fmt.Sprintf("; passed over %s that changed meanwhile", plural(t.InFlight, "key"))
 		}
 		cure := "to mend that, restart the mirror once with --recopy=" + t.Table
+		if unfit[t.Table] {
+			cure = "correct the unfit rows in PostgreSQL; if other differences remain, restart the mirror once with --recopy=" + t.Table
+		}
 		if t.LagBytes > 0 {
 			cure = "the mirror is " + plural(t.LagBytes, "byte") + " behind, so let it catch up first"
 		}

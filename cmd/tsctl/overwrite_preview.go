@@ -13,12 +13,16 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/cdc"
+	"github.com/tablestore/tablestore/format"
 	"github.com/tablestore/tablestore/internal/columns"
 	"github.com/tablestore/tablestore/internal/filter"
+	"github.com/tablestore/tablestore/internal/printable"
 	"github.com/tablestore/tablestore/internal/scratch"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
 )
+
+var errPartialEvent = errors.New("an event leaves out this value, and a dry run cannot take it from the table as a real run does")
 
 // preview is overwrite --dry-run. It loads the input into a scratch table, since
 // to begin a transaction on the real one would flush its log.
@@ -105,30 +109,29 @@ func (c *partitionCounts) load(ctx context.Context, table *tablestore.Table, par
 			return err
 		}
 	}
-	target, err := cdc.OpenTarget(ctx, table, in.targetOptions())
+	options := in.targetOptions()
+	options.Reject = func(bad *format.Error) error { // the real table may hold what the scratch one lacks
+		return in.located(&format.Error{Column: bad.Column, Err: errPartialEvent})
+	}
+	target, err := cdc.OpenTarget(ctx, table, options)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, target.Close(ctx)) }()
-	in.onEvolve = func(columns []schema.Field) (*schema.Schema, error) { return target.Evolve(ctx, columns) }
 	if in.onTruncate == nil {
 		in.onTruncate = func() error {
 			clear(c.tallies)
 			return target.Truncate(ctx)
 		}
 	}
-	s, err := in.evolveAhead(target.Schema())
-	if err != nil {
-		return err
-	}
-	_, err = in.each(s, func(batch arrow.RecordBatch) error {
+	in.onBatch = func(batch arrow.RecordBatch) error {
 		if rows := int(batch.NumRows()); inside != nil && len(inside.Select(batch.Column, rows, nil)) < rows {
 			return fmt.Errorf("the input has rows outside the partition %s", spellPartition(partition))
 		}
 		c.add(rowsInput, batch)
-		return in.write(ctx, target, batch)
-	}, nil)
-	if err != nil {
+		return nil
+	}
+	if _, err = in.fill(ctx, target); err != nil {
 		return err
 	}
 	return target.Commit(ctx, "")
@@ -204,7 +207,7 @@ func (c *partitionCounts) add(which int, batch arrow.RecordBatch) {
 func spellPartition(partition []pair) string {
 	parts := make([]string, len(partition))
 	for i, p := range partition {
-		parts[i] = p.name + "=" + p.value
+		parts[i] = printable.Pair(p.name, p.value)
 	}
 	return strings.Join(parts, "/")
 }

@@ -16,7 +16,8 @@ func newPartitions(a *app) *cobra.Command {
 		Use:   "partitions TABLE",
 		Short: "List the partitions of the newest snapshot",
 		Long: `List the partitions that have files. stored_rows counts superseded rows and delete markers
-too, and no row that is only in the log; "scan --where ... --count" gives the live rows.`,
+too, and no row that is only in the log; "scan --where ... --count" gives the live rows.
+A value that holds = or " is quoted.`,
 		Example:           "  tsctl partitions orders",
 		Args:              needs("TABLE"),
 		ValidArgsFunction: a.completeTable,

@@ -29,3 +29,12 @@ func Text(text string) string {
 func unprintable(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
+
+// Pair spells one column of a partition as "column=value". It quotes a value
+// that could pass for further pairs, so that no two partitions read alike.
+func Pair(column, value string) string {
+	if strings.ContainsAny(value, `="`) {
+		value = strconv.Quote(value)
+	}
+	return column + "=" + value
+}

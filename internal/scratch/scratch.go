@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -16,12 +15,10 @@ import (
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/internal/columns"
+	"github.com/tablestore/tablestore/internal/merge"
 	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/schema"
 )
-
-// inherited are the prefixes of the options that decide what a key's records add up to, and at what cost in memory.
-var inherited = []string{"merge-engine", "sequence.", "fields.", "ignore-", "write-buffer-size"}
 
 // Table may be written to, and may gain or widen columns.
 type Table struct {
@@ -36,9 +33,8 @@ type Table struct {
 func Like(ctx context.Context, model *tablestore.View) (t *Table, err error) {
 	s := model.Schema()
 	options := maps.Clone(s.Options)
-	maps.DeleteFunc(options, func(name, _ string) bool {
-		return !slices.ContainsFunc(inherited, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-	})
+	// It inherits what a key's records add up to, and at what cost in memory.
+	maps.DeleteFunc(options, func(name, _ string) bool { return !merge.Knows(name) && name != "write-buffer-size" })
 	t = &Table{model: model}
 	if t.dir, err = os.MkdirTemp("", "tablestore-scratch-"); err != nil {
 		return nil, err

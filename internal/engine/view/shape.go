@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/tablestore/tablestore/internal/engine/options"
 	"github.com/tablestore/tablestore/internal/keys"
 	"github.com/tablestore/tablestore/internal/lsm"
+	"github.com/tablestore/tablestore/internal/printable"
 	"github.com/tablestore/tablestore/internal/schemaops"
 	"github.com/tablestore/tablestore/internal/value"
 	"github.com/tablestore/tablestore/schema"
@@ -101,13 +103,9 @@ func (s *Shape) PartitionValues(partition string) ([]value.Value, error) {
 
 // PartitionName spells a partition as "column=value/...", for people.
 func (s *Shape) PartitionName(values []value.Value) string {
-	var name []byte
+	pairs := make([]string, len(values))
 	for i, v := range values {
-		if i > 0 {
-			name = append(name, '/')
-		}
-		name = append(append(name, s.Schema.PartitionBy[i]...), '=')
-		name = value.AppendText(name, s.partition.types[i], v)
+		pairs[i] = printable.Pair(s.Schema.PartitionBy[i], string(value.AppendText(nil, s.partition.types[i], v)))
 	}
-	return string(name)
+	return strings.Join(pairs, "/")
 }
