@@ -247,8 +247,16 @@ func TestTypedAllocatesNothingPerRow(t *testing.T) {
 		}
 	}
 	succeed(w.Close(ctx))
-	plain := testing.AllocsPerRun(100, func() { sure(table.Get(ctx, 7)) })
-	if n := testing.AllocsPerRun(100, func() { sure(typed.Get(ctx, 7)) }); n > plain {
+	// The race detector empties pools at random, so the best of many calls counts.
+	fewest := func(get func()) float64 {
+		n := testing.AllocsPerRun(1, get)
+		for range 100 {
+			n = min(n, testing.AllocsPerRun(1, get))
+		}
+		return n
+	}
+	plain := fewest(func() { sure(table.Get(ctx, 7)) })
+	if n := fewest(func() { sure(typed.Get(ctx, 7)) }); n > plain {
 		t.Errorf("Get made %v allocations, and %v without a struct", n, plain)
 	}
 }
