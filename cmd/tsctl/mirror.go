@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 
@@ -160,12 +158,10 @@ func (c *mirrorCommand) openRejects() (*rejectsFile, error) {
 	if c.rejects == "" {
 		return nil, nil
 	}
-	file, err := os.OpenFile(c.rejects, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	rejects, err := appendRejects(c.rejects)
 	if err != nil {
 		return nil, fmt.Errorf("--rejects: %w", err)
 	}
-	info, err := file.Stat()
-	rejects := &rejectsFile{path: c.rejects, file: file, regular: err != nil || info.Mode().IsRegular(), buffer: bufio.NewWriter(file)}
 	c.mirror.Reject = func(bad *format.Error) error { return errors.Join(rejects.add(bad), rejects.sync()) }
 	return rejects, nil
 }

@@ -48,6 +48,15 @@ func (r *rejectsFile) create(inputs []string, stdin io.Reader) (err error) {
 	return nil
 }
 
+// appendRejects keeps what earlier runs rejected, which is never read again.
+func appendRejects(path string) (*rejectsFile, error) {
+	existing, err := os.Stat(path)
+	r := &rejectsFile{path: path, regular: err != nil || existing.Mode().IsRegular()}
+	r.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	r.buffer = bufio.NewWriter(r.file)
+	return r, err
+}
+
 func statInput(name string, stdin io.Reader) (os.FileInfo, error) {
 	if f, ok := stdin.(*os.File); ok && name == "-" {
 		return f.Stat()

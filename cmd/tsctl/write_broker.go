@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/tablestore/tablestore"
 	"github.com/tablestore/tablestore/cdc"
@@ -41,15 +39,6 @@ func openBroker(ctx context.Context, c *writeCommand, codec format.Codec, open f
 	}
 	s.columns = func() ([]schema.Field, error) { return s.topic.Infer(ctx) }
 	return s, nil
-}
-
-// appendRejects keeps what earlier runs rejected, which is never read again.
-func appendRejects(path string) (*rejectsFile, error) {
-	existing, err := os.Stat(path)
-	r := &rejectsFile{path: path, regular: err != nil || existing.Mode().IsRegular()}
-	r.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	r.buffer = bufio.NewWriter(r.file)
-	return r, err
 }
 
 func (s *brokerSource) infer() ([]schema.Field, error) { return s.columns() }
