@@ -6,6 +6,8 @@ import (
 	"math"
 	"net/netip"
 	"reflect"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -247,16 +249,11 @@ func TestTypedAllocatesNothingPerRow(t *testing.T) {
 		}
 	}
 	succeed(w.Close(ctx))
-	// The race detector empties pools at random, so the best of many calls counts.
-	fewest := func(get func()) float64 {
-		n := testing.AllocsPerRun(1, get)
-		for range 100 {
-			n = min(n, testing.AllocsPerRun(1, get))
-		}
-		return n
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return // the race detector empties pools at random
 	}
-	plain := fewest(func() { sure(table.Get(ctx, 7)) })
-	if n := fewest(func() { sure(typed.Get(ctx, 7)) }); n > plain {
+	plain := testing.AllocsPerRun(100, func() { sure(table.Get(ctx, 7)) })
+	if n := testing.AllocsPerRun(100, func() { sure(typed.Get(ctx, 7)) }); n > plain {
 		t.Errorf("Get made %v allocations, and %v without a struct", n, plain)
 	}
 }
